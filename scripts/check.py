@@ -51,6 +51,12 @@ def docs():
     HERE.run("python", "scripts/api_reference.py", "--check")
 
 
+def imports():
+    """Python imports point one way"""
+    install_tools()
+    HERE.setting(PYTHONPATH=str(ROOT / "python")).run("lint-imports", "--no-cache")
+
+
 def includes():
     """C++ includes point one way, and only the bindings see Python"""
     wrong = []
@@ -111,7 +117,7 @@ def run_sanitized_tests(environment, *arguments):
 
 def asan():
     """the tests under AddressSanitizer and UndefinedBehaviorSanitizer"""
-    # Python itself leaks at exit; tests/test_endurance.py looks for the core's leaks.
+    # Python itself leaks at exit; tests/base/test_endurance.py looks for the core's leaks.
     # joblib takes a larger quarantine for a leak, and ends its workers.
     environment = sanitized("asan", "address,undefined").setting(
         ASAN_OPTIONS="detect_leaks=0:quarantine_size_mb=32", UBSAN_OPTIONS="print_stacktrace=1"
@@ -126,7 +132,7 @@ def tsan():
     environment = sanitized("tsan", "thread", str(many_cores)).setting(
         TSAN_OPTIONS=f"halt_on_error=1:suppressions='{ROOT}/tests/tsan.supp'"
     )
-    run_sanitized_tests(environment, "tests/test_threads.py")
+    run_sanitized_tests(environment, "tests/base/test_threads.py")
 
 
 def check_installation(source, folder):
@@ -156,4 +162,4 @@ def package():
 
 
 if __name__ == "__main__":
-    run_checks([style, types, docs, includes, tidy, package, tsan, asan], sys.argv[1:])
+    run_checks([style, types, docs, imports, includes, tidy, package, tsan, asan], sys.argv[1:])

@@ -1,4 +1,4 @@
-"""Fit a surface from 500 samples, and test the network on 10,000 others."""
+"""Calibrate a simulated pressure sensor from 200 readings, and test the model on 2,000 others."""
 
 import time
 
@@ -6,16 +6,20 @@ import numpy as np
 
 import marquardt as mq
 
+rng = np.random.default_rng(0)
+kilopascals, celsius = rng.uniform([20, -10], [400, 60], (2200, 2)).T
+volts = 5 * np.tanh(kilopascals / 450) * (1 - 0.002 * celsius) + rng.normal(0, 0.002, 2200)
+X, y = np.column_stack([volts, celsius]), kilopascals
 
-def surface(P):
-    return np.sin(3 * P[:, 0]) * np.exp(-(P[:, 1] ** 2))
-
-
-P, P_test = np.split(np.random.default_rng(0).uniform(-1, 1, (10_500, 2)), [500])
-net = mq.Network([2, 20, 1], seed=0)
 start = time.perf_counter()
-run = mq.train(net, P, surface(P), epochs=200)
+model = mq.fit(X[:200], y[:200])
 seconds = time.perf_counter() - start
 
-error = np.sqrt(np.mean((net(P_test)[:, 0] - surface(P_test)) ** 2))
-print(net, run, f"Trained in {1000 * seconds:.0f} ms. Test RMSE: {error:.1e}", sep="\n")
+error = np.sqrt(np.mean((model.predict(X[200:]) - y[200:]) ** 2))
+low, high = model.interval(X[200:])
+covered = np.mean((low <= y[200:]) & (y[200:] <= high))
+print(model)
+print(
+    f"Fitted in {seconds:.2f} s. On 2,000 rows that it has not seen, the RMSE is {error:.3f} kPa,"
+)
+print(f"and {covered:.1%} lie within its 95% intervals.")

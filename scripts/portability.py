@@ -59,7 +59,7 @@ def without_avx():
         ask = "from marquardt import _core; print(_core.instruction_set())"
         chosen = HERE.run(*python, "-c", ask, capture=True).strip()
         assert chosen == expected, f"{chosen} was chosen on {processor}"
-        HERE.run(*python, "-m", "pytest", "-q", "tests/test_levenberg_marquardt.py")
+        HERE.run(*python, "-m", "pytest", "-q", "tests/optimize/test_levenberg_marquardt.py")
 
 
 def aarch64():

@@ -1,6 +1,6 @@
 """Build marquardt into .venv, and run something there. It needs only Python and a C++ compiler.
 
-    python scripts/run.py demo                   train a network and print the result
+    python scripts/run.py demo                   fit a small table and print the model
     python scripts/run.py test [pytest options]
     python scripts/run.py benchmark [pytest options]
     python scripts/run.py docs                   write docs/api.md from the docstrings

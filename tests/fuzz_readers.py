@@ -21,8 +21,7 @@ import scipy.sparse
 from model_files import KEPT, KINDS, pack, unpack
 
 import marquardt as mq
-from marquardt._matlab.network import as_model
-from marquardt._matlab.workspace import choose_network
+from marquardt._formats.matlab.workspace import choose_network
 
 MOST_BYTES, MOST_SECONDS = 2**29, 2
 NUMBERS = [0, 1, 2, 3, -1, 0.5, 255, 4e6, 10**7, 2**31, 10**12, 1e308, 5e-324, np.nan, -np.inf]
@@ -110,7 +109,7 @@ def decoded_workspace():
 
 def use(model, folder):
     """A model that was accepted must work, though absurd weights may overflow."""
-    step = model._parts().model
+    step = getattr(model, "model", model)
     X = np.zeros((2, len(step.inputs.center)))
     with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
         assert str(model)

@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 
 import marquardt as mq
-from marquardt._files.saving import VERSION
+from marquardt._formats.npz.writing import VERSION
 
 KEPT = Path(__file__).parent / "kept"
 KINDS = "regression", "classifier", "narx"

@@ -3,8 +3,8 @@
 import numpy as np
 
 import marquardt as mq
-from marquardt._narx.lags import Lags
-from marquardt._network import TRANSFER_FUNCTIONS
+from marquardt._data.lags import Lags
+from marquardt._network.network import TRANSFER_FUNCTIONS
 
 AWKWARD = ('a "quoted" */ name', "two\nlines\\", "/* ??/", "°C µ $name ${real}\0", "\ud800%s")
 

@@ -94,6 +94,15 @@ class BoundCommittee {
   Committee committee_;
 };
 
+// A copy of the rows as networks see them.
+py::array encode(const Scaling& scaling, const py::array& array) {
+  const Index width = std::ssize(scaling.kept);
+  const Table table = table_of(array, width, &scaling);
+  py::array result = new_array({table.rows(), width});
+  table.copy_rows(values_of(result));
+  return result;
+}
+
 Index packed_size(Index size) { return size * (size + 1) / 2; }
 
 // The packed factor of H + shift·I, or None if that is not positive definite.
@@ -129,7 +138,7 @@ py::array inverse_quadratic(const Cholesky& cholesky, const Array& B) {
 }  // namespace
 
 void bind_model(py::module_& module) {
-  py::class_<Scaling>(module, "Scaling").def(py::init<Vector, Vector, std::vector<Index>>());
+  py::class_<Scaling>(module, "Scaling").def(py::init<Vector, Vector, std::vector<Index>>()).def("encode", encode);
 
   py::class_<BoundCommittee>(module, "Committee")
       .def(py::init<const py::tuple&, Scaling, Scaling>())

@@ -9,6 +9,7 @@
 #include <stdexcept>
 #include <utility>
 
+#include "base/buffer.hpp"
 #include "kernels/kernels.hpp"
 
 namespace marquardt {
@@ -131,6 +132,16 @@ void Table::read_contiguous(RowSet set, double* out, Index ld) const {
     if (scaling_ != nullptr)
       kernels().standardize(out, scaling_->center[j], scaling_->gain[j], set.count);
     std::fill(out + set.count, out + ld, 0.0);
+  }
+}
+
+void Table::copy_rows(double* out) const {
+  const Index block = std::min<Index>(round_up(rows_, widest_lanes), 64), width = columns();
+  const Buffer<double> values(round_up(width, widest_lanes) * block);
+  for (Index first = 0; first < rows_; first += block) {
+    const Index count = std::min(block, rows_ - first);
+    read({.first = first, .count = count}, values.data(), block);
+    write_rows(values.data(), block, width, count, out + first * width, width);
   }
 }
 

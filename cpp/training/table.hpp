@@ -40,6 +40,8 @@ class Table {
 
   // out[j·ld + q] = column j of the set's row q, scaled. The rest of each ld is zeroed.
   void read(RowSet set, double* out, Index ld) const { (this->*read_)(set, out, ld); }
+  // out[q·columns() + j] = column j of row q, scaled.
+  void copy_rows(double* out) const;
 
  private:
   template <class T, bool ByteSwapped = false>

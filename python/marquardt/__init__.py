@@ -4,13 +4,19 @@ import importlib
 from types import ModuleType
 from typing import TYPE_CHECKING
 
-from marquardt._associator import Associator, Hebb, Instar, Outstar, Trace
-from marquardt._classifier import ClassifierModel
-from marquardt._files.loading import load
-from marquardt._fit import fit, fit_classifier
-from marquardt._line_search import LineSearch, line_search
-from marquardt._matlab import load_matlab
-from marquardt._methods import (
+from marquardt._data.scaler import Scaler
+from marquardt._dynamics.narx import fit_narx
+from marquardt._experiments.searches import Search, anneal, restart, search_layers
+from marquardt._experiments.studies import Study, study_samples, study_units
+from marquardt._experiments.trials import Trial
+from marquardt._fitting.fit import fit, fit_classifier
+from marquardt._models.classifier import ClassifierModel
+from marquardt._models.loading import load, load_matlab
+from marquardt._models.model import Model
+from marquardt._models.narx import NarxModel
+from marquardt._network.network import Network
+from marquardt._optimize.line_search import LineSearch, line_search
+from marquardt._optimize.methods import (
     CGBP,
     LBFGS,
     LMBP,
@@ -23,18 +29,12 @@ from marquardt._methods import (
     Method,
     RProp,
 )
-from marquardt._model import Model
-from marquardt._narx.fitting import fit_narx
-from marquardt._narx.model import NarxModel
-from marquardt._network import Network
-from marquardt._run import Run, Stop
-from marquardt._scaler import Scaler
-from marquardt._searches import Search, anneal, restart, search_layers
-from marquardt._studies import Study, study_samples, study_units
-from marquardt._sums import Sums, minimize
-from marquardt._surface import Surface, error_surface, parameter_names
-from marquardt._train import train
-from marquardt._trials import Trial
+from marquardt._optimize.run import Run
+from marquardt._optimize.stop import Stop
+from marquardt._optimize.sums import Sums, minimize
+from marquardt._textbook.associator import Associator, Hebb, Instar, Outstar, Trace
+from marquardt._textbook.surface import Surface, error_surface, parameter_names
+from marquardt._training.train import train
 
 __all__ = [
     "CGBP",

@@ -46,6 +46,7 @@ class Scaling:
     def __init__(
         self, center: Sequence[float], scale: Sequence[float], kept: Sequence[int], /
     ) -> None: ...
+    def encode(self, table: _Numbers, /) -> _Array: ...
 
 class Request:
     def __init__(
@@ -69,7 +70,7 @@ class Problem:
         subset: NDArray[np.intp] | None,
         inputs: Scaling | None,
         outputs: Scaling | None,
-        cross_entropy: bool,
+        loss: str,
         /,
     ) -> None: ...
     @property

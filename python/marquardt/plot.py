@@ -13,17 +13,17 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from marquardt import _checks
-from marquardt._arrays import Array, as_finite, as_inputs, as_targets
-from marquardt._associator import Associator, Trace
-from marquardt._classifier import ClassifierModel
-from marquardt._columns import by_name
-from marquardt._extras import require
-from marquardt._model import Model
-from marquardt._network import Network
-from marquardt._run import Run
-from marquardt._studies import Study
-from marquardt._surface import Surface, parameter_names
+from marquardt._base import checks
+from marquardt._base.arrays import Array, as_finite, as_inputs, as_targets
+from marquardt._base.extras import require
+from marquardt._base.names import by_name
+from marquardt._experiments.studies import Study
+from marquardt._models.classifier import ClassifierModel
+from marquardt._models.model import Model
+from marquardt._network.network import Network
+from marquardt._optimize.run import Run
+from marquardt._textbook.associator import Associator, Trace
+from marquardt._textbook.surface import Surface, parameter_names
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -108,7 +108,7 @@ def training(runs: Runs, quantity: str = "F", *, ax: Axes | None = None) -> Axes
     if not pairs:
         raise ValueError("runs is empty")
     for _, run in pairs:
-        _checks.choice(quantity, "quantity", run.history)
+        checks.choice(quantity, "quantity", run.history)
     ax = _axes(ax, "epoch", quantity)
     for label, run in pairs:
         (line,) = ax.plot(_drawable(run.history[quantity]), label=label)
@@ -136,7 +136,7 @@ def surface(errors: Surface, runs: Runs = (), *, levels: int = 20, ax: Axes | No
             f"a run has too few parameters to hold those of the surface, {errors.free}"
         )
     paths = [(label, _path(run)[:, errors.free].T, run.F) for label, run in pairs]
-    shares = np.linspace(0, 1, _checks.integer(levels, "levels", at_least=1) + 1)
+    shares = np.linspace(0, 1, checks.integer(levels, "levels", at_least=1) + 1)
     ax = _axes(ax, *map(_symbol, errors.names))
     first, second = np.meshgrid(errors.first, errors.second, indexing="ij")
     relief: Any = ax if ax.name == "3d" else None
@@ -187,7 +187,7 @@ def decision_regions(
         a = classifier(grid)
         f = classifier.f if isinstance(classifier, Associator) else classifier.f[-1]
         middle = 0 if f in ("hardlims", "tansig", "satlins") else 0.5
-        cut = middle if threshold is None else _checks.number(threshold, "threshold")
+        cut = middle if threshold is None else checks.number(threshold, "threshold")
         targets = a[:0] if T is None else as_targets(T, points.shape, a.shape[1])
         labels = list(range(max(2, a.shape[1])))
         regions, classes = (_decided(outputs, cut) for outputs in (a, targets))
@@ -280,21 +280,21 @@ def _column(
 ) -> tuple[int, str]:
     """The index and label of an input or output."""
     if isinstance(which, str) and names is not None:
-        which = names.index(_checks.choice(which, kind, names))
-    index = _checks.integer(which, kind, at_least=-count, below=count) % count
+        which = names.index(checks.choice(which, kind, names))
+    index = checks.integer(which, kind, at_least=-count, below=count) % count
     return index, _literal(names[index]) if names else f"{kind} {index}" if count > 1 else kind
 
 
 def _output(model: Model, output: int | str) -> tuple[int, str]:
     _require(model, "model", Model)
-    return _column(output, model.output_names, len(model.outputs.center), "output")
+    return _column(output, model.output_names, model.outputs.count, "output")
 
 
 def _compared(model: Model, X: object, y: object, k: int) -> tuple[Array, Array]:
     """The predicted and the observed values of output k."""
     table, _ = model._table(X)
     names = model.output_names if np.ndim(y) == 2 else None  # type: ignore[arg-type]
-    observed = as_targets(by_name(y, names, "y"), table.shape, len(model.outputs.center), "y", "X")
+    observed = as_targets(by_name(y, names, "y"), table.shape, model.outputs.count, "y", "X")
     return model.predict(table).reshape(len(table), -1)[:, k], observed[:, k].astype(float)
 
 
@@ -339,8 +339,8 @@ def model_response(
     wide band holds a new observation with chance `level`, and the narrow one the mean.
     """
     k, name = _output(model, output)
-    j, varied = _column(along, model.input_names, len(model.inputs.center), "input")
-    level = _checks.number(level, "level", above=0, below=1)
+    j, varied = _column(along, model.input_names, model.inputs.count, "input")
+    level = checks.number(level, "level", above=0, below=1)
     table = model._table(X)[0].astype(float)
     p = _span(table[:, j], 0, _CURVE_POINTS) if values is None else as_finite(values, "values")
     rows = np.tile(np.nanmedian(table, axis=0), (p.size, 1))

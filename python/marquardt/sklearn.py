@@ -9,11 +9,11 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from marquardt._arrays import Array, Numbers, as_numbers
-from marquardt._extras import require
-from marquardt._fit import fit, fit_classifier
-from marquardt._methods import Method
-from marquardt._model import Model
+from marquardt._base.arrays import Array, Numbers, as_numbers
+from marquardt._base.extras import require
+from marquardt._fitting.fit import fit, fit_classifier
+from marquardt._models.model import Model
+from marquardt._optimize.methods import Method
 
 require("sklearn", "sklearn")
 

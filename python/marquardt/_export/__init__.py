@@ -1,1 +1,0 @@
-"""Models as C headers and as ONNX graphs."""

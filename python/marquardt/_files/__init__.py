@@ -1,1 +1,0 @@
-"""Model files, and how any file is written."""

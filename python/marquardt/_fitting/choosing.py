@@ -1,0 +1,87 @@
+"""The members to finish: from a search, from the caller's sizes, or from an earlier model."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import numpy as np
+
+from marquardt._data.splits import split
+from marquardt._description.committee import Committee
+from marquardt._fitting.context import Context
+from marquardt._fitting.member import Choice, Member
+from marquardt._fitting.policy import by_rows
+from marquardt._fitting.search import Family, search
+from marquardt._fitting.stacking import apportion
+from marquardt._fitting.task import Combination, Task
+from marquardt._fitting.training import begin_new
+from marquardt._network.network import Network
+from marquardt._optimize.methods import BayesianLM
+
+
+def compare(task: Task, context: Context) -> Combination:
+    """Cross-validates the task's candidates, and gives each its share."""
+    sample, budget = context.sample, context.policy.budget
+    folds = split(sample.data, task.splitter(sample), budget.folds, context.options.seed)
+    used = folds[: by_rows(budget.folds_used, sample.data.rows)]
+    tried = search(task.candidates(context), used, context)
+    return Combination(tried, task.combine(tried, context))
+
+
+def from_search(found: Combination, task: Task, context: Context) -> Choice:
+    """The members that the search trained, and more or fewer if their number is given."""
+    families, shares = found.tried.families, found.shares
+
+    def count_of(family: Family, share: float) -> int:
+        if share == 0 or not family.recipe.hidden:  # linear members all end at the same weights
+            return int(share > 0)
+        return task.member_count(family, share, context)
+
+    given = context.options.members
+    counts = list(map(count_of, families, shares)) if given is None else apportion(shares, given)
+    members, portions = [], []
+    for k, (family, count) in enumerate(zip(families, counts, strict=True)):
+        more = begin_new([family.recipe] * (count - len(family.members)), context)
+        for member in (family.members + more)[:count]:
+            members.append(replace(member, held_out_variance=found.tried.variances[k]))
+            portions.append(shares[k] / count)
+    return Choice(members, np.array(portions) / sum(portions))
+
+
+def from_options(task: Task, context: Context) -> Choice:
+    """Members of the size that the caller gave, or for rows too few to compare sizes on."""
+    options, policy = context.options, context.policy
+    hidden = policy.ladder.unsearched if options.hidden is None else options.hidden
+    count = options.members or (policy.budget.members if hidden else 1)
+    members = begin_new([task.recipe(hidden, context)] * count, context)
+    if (options.hidden, options.members) != (None, None) or not members[0].recipe.is_bayesian:
+        return Choice.of_equals(members)
+    # With too few rows to hold any out, the evidence gives a linear member its share.
+    (linear,) = begin_new([task.recipe((), context)], context)
+    evidence = np.logaddexp.reduce([member.latest("log_evidence") for member in members])
+    log_odds = linear.latest("log_evidence") - evidence - policy.thresholds.symmetry_allowance
+    share = (1 + np.tanh(log_odds / 2)) / 2
+    shares = np.append(np.full(count, (1 - share) / count), share)
+    kept = np.flatnonzero(shares > policy.thresholds.least_evidence_share)
+    return Choice([[*members, linear][k] for k in kept], shares[kept] / shares[kept].sum())
+
+
+def from_committee(start: Committee, regularized: bool, task: Task, context: Context) -> Choice:
+    """Networks that are to be trained further."""
+    members = [_adopted(net, regularized, task, context) for net in start.networks]
+    return Choice(members, start.shares)
+
+
+def _adopted(net: Network, regularized: bool, task: Task, context: Context) -> Member:
+    recipe = task.recipe(net.sizes[1:-1], context)
+    # The errors of a network that may have fitted the noise say nothing of its level.
+    has_room = net.x.size < context.policy.thresholds.credible * context.dimensions.errors
+    is_ours = context.options.method is None
+    if (regularized or has_room) and is_ours and isinstance(recipe.method, BayesianLM):
+        # A penalty that the weights already satisfy, or the first steps would undo them.
+        problem = net._problem(context.sample.data, task.design.loss)
+        noise = sum(problem.errors(net.x, None)) / sum(problem.weight)
+        penalty = noise / max(float(np.mean(net.x**2)), 1e-100)
+        method = replace(recipe.method, penalty=min(max(penalty, 1e-30), recipe.method.penalty))
+        recipe = recipe._replace(method=method)
+    return Member(recipe, net, np.ones(net.sizes[0]), context.options.seed)

@@ -1,0 +1,140 @@
+"""The task of fitting the probabilities of classes."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from marquardt._base.arrays import Array
+from marquardt._data.splits import Splitter, Stratified
+from marquardt._fitting.context import Context, Design
+from marquardt._fitting.member import Choice
+from marquardt._fitting.policy import Hidden, Policy, by_rows
+from marquardt._fitting.recipe import Recipe
+from marquardt._fitting.sample import Sample
+from marquardt._fitting.search import (
+    Candidates,
+    Family,
+    Tried,
+    is_worth_going_on,
+    losses,
+    pruning_helps,
+    pruning_variants,
+)
+from marquardt._fitting.stacking import blend
+from marquardt._fitting.task import Calibrated, Combination
+from marquardt._optimize.loss import CROSS_ENTROPY
+from marquardt._optimize.methods import LBFGS, BayesianLM, GeodesicLM
+
+
+class Classification:
+    design = Design("softmax", "glorot", CROSS_ENTROPY)
+
+    def splitter(self, sample: Sample) -> Splitter:
+        return Stratified(sample.targets[0].argmax(axis=1))
+
+    def recipe(self, hidden: Hidden, context: Context) -> Recipe:
+        return _recipe(hidden, context.policy.thresholds.fixed_penalty, False, context)
+
+    def candidates(self, context: Context) -> Candidates:
+        ladder, thresholds = context.policy.ladder, context.policy.thresholds
+        penalties = ladder.classifier_penalties
+        small = [
+            _recipe(hidden, penalty, False, context)
+            for hidden in ladder.small_classifiers
+            for penalty in penalties[1:]
+        ]
+        tried = yield small + pruning_variants(small[-1:], context)
+        prunes = pruning_helps(_flat(tried), tried, context)
+        tried = yield [_recipe(ladder.middle_classifier, p, prunes, context) for p in penalties]
+        errors, newest = _flat(tried), len(penalties)
+        if (
+            _memorizing_shares(tried, context) is None
+            and is_worth_going_on(errors, newest, len(tried.targets), context)
+            and context.has_room(ladder.large_classifier, thresholds.roomy)
+        ):
+            best = penalties[losses(errors)[-newest:].argmin()]
+            yield [_recipe(ladder.large_classifier, best, prunes, context)]
+
+    def combine(self, tried: Tried, context: Context) -> Array:
+        if (shares := _memorizing_shares(tried, context)) is not None:
+            return shares
+        errors, thresholds = _flat(tried), context.policy.thresholds
+        strong = losses(errors) <= thresholds.weak_classifier * losses(errors).min()
+        shares = np.zeros(len(errors))
+        shares[strong] = blend(errors[strong], thresholds)[0]
+        return shares
+
+    def member_count(self, family: Family, share: float, context: Context) -> int:
+        """Classifiers vary more from start to start than Bayesian regressors do."""
+        wanted = by_rows(context.policy.budget.classifier_members, context.dimensions.rows)
+        return max(len(family.members), round(wanted * share))
+
+    def needs_held_out_error(self, choice: Choice, context: Context) -> bool:
+        return False
+
+    def calibrate(self, choice: Choice, found: Combination | None, context: Context) -> Calibrated:
+        committee = choice.committee()
+        factor = 1.0 if found is None else sharpness(found, context.policy)
+        for net in committee.networks:
+            net.W[-1] *= factor
+            if net.b[-1] is not None:
+                net.b[-1] *= factor
+        return Calibrated(committee, committee.outputs_for(context.sample.data))
+
+    def error(self, outputs: Array, sample: Sample) -> tuple[float, ...]:
+        T, weights = sample.targets
+        wrong = outputs.argmax(axis=-1) != T.argmax(axis=1)
+        return (float(np.average(wrong, weights=weights[:, 0])),)
+
+
+def sharpness(found: Combination, policy: Policy) -> float:
+    """The factor on the logits that best calibrates the mix (Guo et al. 2017)."""
+    tried, used = found.tried, found.shares > 0
+    outputs = np.array([family.outputs for family in tried.families])[used]
+
+    def cost(factor: float) -> float:
+        powers = outputs**factor
+        mixed = np.einsum("f,fqk->qk", found.shares[used], powers / powers.sum(2, keepdims=True))
+        log_loss = -float(np.sum(tried.weights * tried.targets * np.log(mixed + 1e-12)))
+        return log_loss + (math.log(factor) / policy.thresholds.sharpness_prior) ** 2 / 2
+
+    return min(policy.ladder.sharpnesses, key=cost)
+
+
+def _recipe(hidden: Hidden, penalty: float, prunes: bool, context: Context) -> Recipe:
+    """Evidence updates collapse small classifiers, so by default they keep a fixed penalty."""
+    method, budget = context.options.method, context.policy.budget
+    if method is None:
+        largest = budget.matrix_stretch * budget.classifier_matrix
+        method = GeodesicLM() if context.dimensions.matrix_size(hidden) <= largest else LBFGS()
+    return Recipe(hidden, method, 0.0 if isinstance(method, BayesianLM) else penalty, prunes=prunes)
+
+
+def _flat(tried: Tried) -> Array:
+    return tried.errors.reshape(len(tried.families), -1)
+
+
+def _memorizing_shares(tried: Tried, context: Context) -> Array | None:
+    """Shares for labels that a network can learn, though nothing beats guessing on held-out rows.
+
+    Such rows may be noise, or a table like parity whose rows say nothing of one another.
+    Reproducing them, without confidence, suits both.
+    """
+    thresholds, errors = context.policy.thresholds, _flat(tried)
+    sizes = [family.recipe.hidden for family in tried.families]
+    linear, flexible = 1, sizes.index(context.policy.ladder.middle_classifier)
+    frequencies = np.average(tried.targets, axis=0, weights=tried.weights)
+    guessing = np.mean(tried.weights * (tried.targets - frequencies) ** 2)
+    chance = thresholds.guessing_gain / np.sqrt(len(tried.targets))
+    learnt = np.median([member.latest("F") for member in tried.families[flexible].members])
+    if not (
+        losses(errors)[linear] > thresholds.guessing * guessing
+        and blend(errors, thresholds)[1] > (1 - chance) * guessing
+        and learnt < thresholds.memorized * context.sample.row_weight * context.dimensions.rows
+    ):
+        return None
+    shares = np.zeros(len(errors))
+    shares[[linear, flexible]] = 1 - thresholds.memory_share, thresholds.memory_share
+    return shares

@@ -1,0 +1,68 @@
+"""One network of a committee, while it is fitted."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from marquardt._base.arrays import Array
+from marquardt._data.splits import Fold
+from marquardt._description.committee import Committee
+from marquardt._fitting.recipe import Recipe
+from marquardt._network.network import Network
+from marquardt._optimize.run import Run
+
+
+@dataclass(frozen=True, eq=False)
+class Member:
+    """A value: training returns a new one.
+
+    Attributes:
+        recipe: How it is made.
+        net: The network. It sees each encoded input multiplied by its relevance.
+        relevance: Those factors.
+        seed: Fixes its training.
+        run: Its latest round of training.
+        epochs: Those of all its rounds.
+        fold: In a search, the rows that it was trained and scored on.
+        held_out_variance: If a search chose its recipe, that recipe's error for each output.
+    """
+
+    recipe: Recipe
+    net: Network
+    relevance: Array
+    seed: int
+    run: Run | None = None
+    epochs: int = 0
+    fold: Fold | None = None
+    held_out_variance: Array | None = None
+
+    @property
+    def was_chosen(self) -> bool:
+        return self.held_out_variance is not None
+
+    def network(self) -> Network:
+        """A copy that takes the encoded inputs themselves."""
+        net = self.net.copy()
+        net.W[1] *= self.relevance
+        return net
+
+    def latest(self, quantity: str) -> float:
+        assert self.run is not None
+        return float(self.run.history[quantity][self.run.best_epoch])
+
+
+@dataclass(frozen=True, eq=False)
+class Choice:
+    """The members of a committee, and their shares."""
+
+    members: list[Member]
+    shares: Array
+
+    @classmethod
+    def of_equals(cls, members: list[Member]) -> Choice:
+        return cls(members, np.ones(len(members)) / len(members))
+
+    def committee(self) -> Committee:
+        return Committee(tuple(member.network() for member in self.members), self.shares)

@@ -1,0 +1,203 @@
+"""Every constant of `fit`'s rule.
+
+`Budget` bounds what a fit may cost, `Ladder` lists the networks to try, and `Thresholds` has the
+statistical judgements. A field is `derived` from the reason beside it, or `tuned` on data.
+"""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass, field
+from typing import TypeVar
+
+Value = TypeVar("Value")
+Hidden = tuple[int, ...]
+
+
+def derived(value: Value) -> Value:
+    return field(default=value, metadata={"origin": "derived"})
+
+
+def tuned(value: Value) -> Value:
+    return field(default=value, metadata={"origin": "tuned"})
+
+
+@dataclass(frozen=True)
+class Budget:
+    """Work is counted, not timed, so that a seed gives the same model on a busy machine."""
+
+    # Sizes are chosen on a sample with at most so many rows or input values, but no fewer rows.
+    sample_rows: int = tuned(50_000)
+    sample_values: int = tuned(10_000_000)
+    least_sample_rows: int = tuned(2000)
+    # With more rows, fewer of the folds hold out enough of them: (most rows, folds that are used).
+    folds: int = tuned(6)
+    folds_used: tuple[tuple[float, int], ...] = tuned(((2500, 6), (5000, 4), (math.inf, 2)))
+
+    # The members of a size that was not searched for, and of a classifier: (most rows, members).
+    members: int = tuned(4)
+    classifier_members: tuple[tuple[float, int], ...] = tuned(((10_000, 6), (math.inf, 4)))
+
+    # The operations that one round of training may spend on each row, and all rounds in all.
+    work_per_row: float = tuned(6e6)
+    work_per_member: float = tuned(1e12)
+    most_rounds: int = tuned(8)
+    # Operations for each weight and row in an epoch: a pass each way, of 2 and 4.
+    gradient_work: float = derived(6.0)
+    # With a matrix, an epoch has about ten such passes and 2.5·size³ operations of factorising.
+    matrix_pass_work: float = tuned(60)
+    factoring_work: float = tuned(2.5)
+    # The least and most epochs of a round, with a matrix and without.
+    matrix_epochs: tuple[int, int] = tuned((25, 100))
+    gradient_epochs: tuple[int, int] = tuned((150, 300))
+    # A network that has only some more rows to learn needs this share of the least.
+    warm_share: float = tuned(0.6)
+    epochs_beyond_sample: int = tuned(30)
+    relevance_rounds: int = tuned(6)
+    relevance_epochs: int = tuned(50)
+
+    # The largest side of a matrix is factor·errors^¼, up to a limit. The first candidates may
+    # stretch that, and a size that the caller gave has a limit of its own.
+    matrix_factor: float = tuned(110)
+    largest_matrix: float = tuned(1600.0)
+    matrix_stretch: float = tuned(1.5)
+    given_matrix: int = tuned(2000)
+    # Classifiers need no high precision.
+    classifier_matrix: float = tuned(200.0)
+    # `BayesianLM`'s tol and period in a search. To compare sizes, an epoch must add `rough_gain` to
+    # the log posterior, or `rough_tolerance` for each error.
+    tolerance: float = tuned(4e-4)
+    evidence_period: int = tuned(4)
+    rough_gain: float = tuned(1.5)
+    rough_tolerance: float = tuned(1e-3)
+
+    # A network with more weights keeps the covariance of its last few only, from a few rows.
+    covariance_weights: int = tuned(2000)
+    last_weights: int = tuned(64)
+    rows_for_last_weights: int = tuned(1000)
+
+    # The shares of a time limit by which the search ends, and the training on the sample.
+    search_time_share: float = tuned(0.6)
+    sample_time_share: float = tuned(0.8)
+    # A progress bar that was not asked for waits so long.
+    quiet_seconds: float = tuned(2.0)
+
+
+@dataclass(frozen=True)
+class Ladder:
+    """The hidden layers to try, from small to large."""
+
+    small: tuple[Hidden, ...] = tuned(((), (3,), (8,)))
+    wide: Hidden = tuned((20,))
+    deep: Hidden = tuned((12, 12))
+    deep_for_few_rows: Hidden = tuned((7, 7))
+    large: tuple[Hidden, ...] = tuned(((16, 12, 12), (22, 16, 16), (30, 22, 22), (44, 32, 32)))
+    # Layers grow by (outputs/2)^this.
+    widening: float = tuned(0.25)
+    # For rows that are too few to compare sizes on.
+    unsearched: Hidden = tuned((6,))
+
+    small_classifiers: tuple[Hidden, ...] = tuned(((), (8,)))
+    middle_classifier: Hidden = tuned((32, 24))
+    large_classifier: Hidden = tuned((96, 64))
+    classifier_penalties: tuple[float, float, float] = tuned((0.01, 0.2, 2.0))
+    # Factors on a classifier's logits.
+    sharpnesses: tuple[float, ...] = tuned((0.6, 0.7, 0.8, 0.9, 1.0, 1.1, 1.2, 1.35, 1.5, 1.7, 2.0))
+
+    # For a free run.
+    parsimonious: tuple[Hidden, ...] = tuned(((), (4,), (8,), (16,)))
+
+
+@dataclass(frozen=True)
+class Thresholds:
+    """What counts as enough rows, as a real gain, or as a fault."""
+
+    # Two rows for each of the six folds.
+    rows_to_compare: int = derived(12)
+    # Any sample has so many rows of each class, or values of each output.
+    examples: int = tuned(8)
+    validation_share: float = tuned(0.15)
+
+    # Weights per error: the most for a middle candidate, and for a large one. Inputs beyond
+    # `counted_inputs` are left out of that count, since the penalty prunes them.
+    crowded: float = tuned(2)
+    roomy: float = tuned(0.7)
+    counted_inputs: int = tuned(8)
+    # With more, a network can reproduce its rows, and its error on them says nothing of the noise.
+    reproducing: float = tuned(0.5)
+    # The same for a start that was not regularised.
+    credible: float = tuned(1 / 3)
+
+    # The first penalty of `BayesianLM`, and the fixed one of a size that was not searched for.
+    first_penalty: float = tuned(0.1)
+    fixed_penalty: float = tuned(0.01)
+    # A searched one is the noise that is left, over this variance of a weight.
+    prior_variance: float = tuned(0.1)
+    # A network with fewer effective weights than a line has collapsed. It starts again, freer.
+    collapsed: float = derived(2)
+    restart_penalty: float = tuned(1e-7)
+    # A round that leaves less than this share of F earns another.
+    rapid_progress: float = tuned(0.5)
+
+    # Many inputs are scaled down until they weigh as much as this many, so that one penalty suits
+    # both the first layer and the rest.
+    full_inputs: int = tuned(16)
+    # With no more inputs, none is pruned. Else the penalty is pruning·√rows·log(inputs).
+    unpruned_inputs: int = tuned(2)
+    pruning: float = tuned(0.035)
+    least_relevance: float = tuned(1e-4)
+    # Pruning is kept if it leaves less than this share of the held-out error.
+    pruning_gain: float = tuned(0.85)
+
+    # Larger networks are tried while the mix's error falls by gain/√rows.
+    gain: float = tuned(1.2)
+    # Stacking drops smaller shares, and clips departures at so many times their RMS.
+    least_share: float = tuned(0.04)
+    clipping: float = tuned(2)
+    # Shares grow by exp(this·flexibility): such networks gain most from more rows and averaging.
+    flexibility_bonus: float = tuned(1.5)
+    # A network's evidence is that of one minimum, but swapping and flipping units gives many more.
+    symmetry_allowance: float = tuned(1.5)
+    least_evidence_share: float = tuned(1e-3)
+    # A network that reproduces its rows has no freedom left, but then the prior sets the width.
+    least_freedom_share: float = tuned(0.25)
+
+    # A classifier with more than so many times the least error would leave the mix too unsure.
+    weak_classifier: float = tuned(1.5)
+    # The prior deviation of log sharpness. A few rows that are all right would ask for infinity.
+    sharpness_prior: float = tuned(0.2)
+    # Labels are only memorised if a line has this share of guessing's error, the mix gains under
+    # guessing_gain/√rows, and a network's F per row is under `memorized`. It then gets this share.
+    guessing: float = tuned(0.98)
+    guessing_gain: float = tuned(3)
+    memorized: float = tuned(0.5)
+    memory_share: float = tuned(0.4)
+
+
+@dataclass(frozen=True)
+class FreeRun:
+    """When small networks take the place of `fit`'s choice in a NARX model."""
+
+    rows_per_weight: int = tuned(100)
+    # The ratio of one-step RMSEs that counts as about as good.
+    as_good: float = tuned(1.03)
+    trial_members: int = tuned(2)
+    members: int = tuned(8)
+    epochs: int = tuned(500)
+    tolerance: float = tuned(1e-6)
+
+
+@dataclass(frozen=True)
+class Policy:
+    budget: Budget = Budget()
+    ladder: Ladder = Ladder()
+    thresholds: Thresholds = Thresholds()
+    free_run: FreeRun = FreeRun()
+
+
+POLICY = Policy()
+
+
+def by_rows(table: tuple[tuple[float, int], ...], rows: int) -> int:
+    """The entry of the first (most rows, entry) that covers so many rows."""
+    return next(entry for most, entry in table if rows <= most)

@@ -1,0 +1,115 @@
+"""Cross-validating candidates, for as long as a task proposes more."""
+
+from __future__ import annotations
+
+from collections.abc import Generator
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import product
+from typing import NamedTuple
+
+import numpy as np
+
+from marquardt._base import seeds
+from marquardt._base.arrays import Array
+from marquardt._data.splits import Fold
+from marquardt._description.committee import Committee
+from marquardt._fitting.context import Context
+from marquardt._fitting.member import Member
+from marquardt._fitting.recipe import Recipe
+from marquardt._fitting.stacking import blend
+from marquardt._fitting.training import begin, fresh_member
+
+
+class Family(NamedTuple):
+    """Members of one recipe, one for each fold, and their outputs for the rows held out."""
+
+    recipe: Recipe
+    members: list[Member]
+    outputs: Array
+
+
+@dataclass(frozen=True, eq=False)
+class Tried:
+    """The families so far, and the encoded targets and weights of the held-out rows."""
+
+    targets: Array
+    weights: Array
+    families: tuple[Family, ...] = ()
+
+    @cached_property
+    def errors(self) -> Array:
+        """Weighted: (families, rows, outputs)."""
+        outputs = np.array([family.outputs for family in self.families])
+        return np.asarray((outputs - self.targets) * np.sqrt(self.weights))
+
+    @cached_property
+    def variances(self) -> Array:
+        """Mean squared errors, (families, outputs). 1 for an output that was never held out."""
+        squares, weight = np.sum(self.errors**2, axis=1), self.weights.sum(axis=0)
+        return np.asarray(np.divide(squares, weight, out=np.ones_like(squares), where=weight > 0))
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(family.recipe.name for family in self.families))
+
+
+# Yields the recipes to try next, and is sent all that has been tried, those included.
+Candidates = Generator[list[Recipe], Tried, None]
+
+
+def search(candidates: Candidates, folds: list[Fold], context: Context) -> Tried:
+    T, weights = map(np.vstack, zip(*(fold.held.encoded_targets() for fold in folds), strict=True))
+    tried, recipes = Tried(T, weights / context.sample.row_weight), next(candidates)
+    with suppress(StopIteration):
+        while True:
+            families = _cross_validated(recipes, folds, len(tried.families), context)
+            tried = replace(tried, families=tried.families + families)
+            recipes = candidates.send(tried)
+    return tried
+
+
+def _cross_validated(
+    recipes: list[Recipe], folds: list[Fold], earlier: int, context: Context
+) -> tuple[Family, ...]:
+    members = []
+    for k, (recipe, fold) in enumerate(product(recipes, folds), earlier * len(folds)):
+        seed = seeds.CANDIDATES.seed(context.options.seed, k)
+        members.append(replace(fresh_member(recipe, seed, context), fold=fold))
+    trained, families = iter(begin(members, context)), []
+    for recipe in recipes:
+        own = [next(trained) for _ in folds]
+        outputs = [
+            Committee.of_equals([member.network()]).outputs_for(fold.held)
+            for member, fold in zip(own, folds, strict=True)
+        ]
+        families.append(Family(recipe, own, np.vstack(outputs)))
+    return tuple(families)
+
+
+def losses(errors: Array) -> Array:
+    """The mean square of each family's row of errors."""
+    return np.asarray(np.mean(errors**2, axis=1))
+
+
+def is_worth_going_on(errors: Array, newest: int, rows: int, context: Context) -> bool:
+    """Whether the newest families improved the mix by more than chance, with time to spare."""
+    policy = context.policy
+    before, after = (blend(some, policy.thresholds)[1] for some in (errors[:-newest], errors))
+    in_time = context.pacing.seconds_left(policy.budget.search_time_share) > 0
+    return in_time and bool(after < (1 - policy.thresholds.gain / np.sqrt(rows)) * before)
+
+
+def pruning_variants(recipes: list[Recipe], context: Context) -> list[Recipe]:
+    """Those worth trying again with their inputs pruned. A line needs it only among many."""
+    inputs, thresholds = context.dimensions.inputs, context.policy.thresholds
+    if inputs <= thresholds.unpruned_inputs:
+        return []
+    return [r._replace(prunes=True) for r in recipes if r.hidden or inputs > thresholds.full_inputs]
+
+
+def pruning_helps(errors: Array, tried: Tried, context: Context) -> bool:
+    prunes, loss = np.array([family.recipe.prunes for family in tried.families]), losses(errors)
+    gain = context.policy.thresholds.pruning_gain
+    return bool(prunes.any() and loss[prunes].min() < gain * loss[~prunes].min())

@@ -1,0 +1,182 @@
+"""A model as one C99 header: its description, and what each kind of model adds to `predict`."""
+
+from __future__ import annotations
+
+import hashlib
+import pathlib
+import re
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from marquardt._base import checks
+from marquardt._base.files import Path
+from marquardt._base.warn import warn
+from marquardt._data.lags import Lags
+from marquardt._description.description import Description
+from marquardt._formats.c.predict import predict_functions
+from marquardt._formats.c.text import Dialect, initializer, quoted
+from marquardt._formats.lowering import lower
+
+# The guard holds a digest, so two different models of one name clash. With the name alone, the
+# second would be skipped without a word.
+_HEADER = """\
+/* $name: a neural network exported by marquardt, for C99 or C++. Link with -lm.
+ *
+ * void ${name}_predict(const $real *x, $real *y);
+ *   Reads ${name}_INPUTS values and writes ${name}_OUTPUTS, both in the data's own units.
+$manual */
+#ifndef MARQUARDT_${name}_$digest
+#define MARQUARDT_${name}_$digest
+
+#include <math.h>
+
+$body
+#endif
+"""
+
+_CLASSIFIER_MANUAL = """\
+ *
+ * int ${name}_classify(const $real *x);
+ *   The index of the most probable class, or -1 if x has NaN.
+ * const char *${name}_label(int index);
+ *   That class's label as UTF-8 text, or "" if there is no such class.
+"""
+
+_CLASSIFIER = """\
+static inline int ${name}_classify(const $real *x) {
+  $real y[${name}_OUTPUTS];
+  int best = 0;
+  ${name}_predict(x, y);
+  for (int k = 1; k < ${name}_OUTPUTS; ++k) best = y[k] > y[best] ? k : best;
+  return isnan(y[best]) ? -1 : best;
+}
+
+static inline const char *${name}_label(int index) {
+  static const char *const labels[] = {
+$labels  };
+  return index >= 0 && index < ${name}_OUTPUTS ? labels[index] : "";
+}
+"""
+
+_NARX_MANUAL = """\
+ *
+ * ${name}_state state = {{0}};
+ *   The recent past. One step has ${name}_U_SIZE inputs u and ${name}_OUTPUTS outputs y.
+ * void ${name}_push(${name}_state *state, const $real *u, const $real *y);
+ *   Records a step whose outputs are known. Begin with ${name}_LAG of these, the oldest first.
+ * void ${name}_step(${name}_state *state, const $real *u, $real *y);
+ *   Predicts y for this step's u, and records both: a free run.
+ * void ${name}_peek(const ${name}_state *state, const $real *u, $real *y);
+ *   Predicts y and records nothing. Push the measured y afterwards to predict one step ahead.
+"""
+
+_NARX = """\
+enum { ${name}_U_SIZE = $inputs, ${name}_LAG = $lag };
+
+/* u and y of each of the last ${name}_LAG steps, the oldest first. */
+typedef struct {
+  $real past[$room];
+} ${name}_state;
+
+static inline void ${name}_push(${name}_state *state, const $real *u, const $real *y) {
+  $real *last = state->past + $newest;
+  for (long i = 0; i < $newest; ++i) state->past[i] = state->past[i + $channels];
+  for (long j = 0; j < $inputs; ++j) last[j] = u[j];
+  for (long k = 0; k < ${name}_OUTPUTS; ++k) last[$inputs + k] = y[k];
+}
+
+static inline void ${name}_peek(const ${name}_state *state, const $real *u, $real *y) {
+$places  $real x[${name}_INPUTS];
+  for (long j = 0; j < ${name}_INPUTS; ++j)
+    x[j] = place[j] < $past ? state->past[place[j]] : u[place[j] - $past];
+  ${name}_predict(x, y);
+}
+
+static inline void ${name}_step(${name}_state *state, const $real *u, $real *y) {
+  ${name}_peek(state, u, y);
+  ${name}_push(state, u, y);
+}
+"""
+
+_LONGEST_LITERAL = 4095  # bytes that C99 promises
+_COARSE = 1e-4  # of a column's spread
+
+
+def name_from(path: Path) -> str:
+    name = re.sub(r"[^A-Za-z0-9]+", "_", pathlib.Path(path).stem).strip("_")
+    return name if name[:1].isalpha() else f"model_{name}".rstrip("_")
+
+
+def c_header(model: Description, name: str, dtype: DTypeLike) -> str:
+    c = _dialect(name, dtype)
+    if c.single:
+        _check_single(model)
+    inputs, outputs = model.inputs.count, model.outputs.count
+    blocks = [f"enum {{ {name}_INPUTS = {inputs}, {name}_OUTPUTS = {outputs} }};\n"]
+    blocks += predict_functions(lower(model), inputs, c)
+    manual = _legend("x", model.inputs.names, "") + _legend("y", model.outputs.names, "")
+    if model.classes is not None:
+        labels = [str(label) for label in model.classes]
+        manual += _legend("y", labels, "the probability of ") + c.source(_CLASSIFIER_MANUAL)
+        blocks.append(_classifier(labels, c))
+    if model.lags is not None:
+        manual += c.source(_NARX_MANUAL)
+        blocks.append(_narx(model.lags, c))
+    body = "\n".join(blocks)
+    digest = hashlib.sha256(body.encode("ascii")).hexdigest()[:16].upper()
+    return c.source(_HEADER, manual=manual, digest=digest, body=body)
+
+
+def _dialect(name: str, dtype: DTypeLike) -> Dialect:
+    if not isinstance(name, str) or not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", name):
+        error = ValueError if isinstance(name, str) else TypeError
+        raise error(f"name must be a C identifier such as 'pump', got {name!r:.80}")
+    # To NumPy "float" is 64 bits, but here it names C's type.
+    precision = {"float": "float32", "double": "float64"}.get(str(dtype), dtype)
+    if isinstance(precision, type | np.dtype):
+        precision = np.dtype(precision).name
+    return Dialect(name, checks.choice(precision, "dtype", ("float64", "float32")) == "float32")
+
+
+def _check_single(model: Description) -> None:
+    limits = np.finfo(np.float32)
+    for side, scaler in ("input", model.inputs), ("output", model.outputs):
+        for j in scaler.kept:
+            center, scale = abs(scaler.center[j]), abs(scaler.scale[j])
+            problem = f"{side} {j} varies by {scale:.3g} around {center:.3g}"
+            if not float(limits.tiny) < scale < 1 / float(limits.tiny):
+                raise ValueError(f"{problem}, beyond the range of float; use dtype='float64'")
+            if float(limits.eps) * center > _COARSE * scale:
+                warn(
+                    f"{problem}, which float's 7 digits resolve poorly. Use dtype='float64', "
+                    "or subtract the offset before fitting",
+                    RuntimeWarning,
+                )
+
+
+def _legend(array: str, names: Sequence[str] | None, prefix: str) -> str:
+    return "".join(f" *     {array}[{j}]  {prefix}{quoted(n)}\n" for j, n in enumerate(names or ()))
+
+
+def _classifier(labels: list[str], c: Dialect) -> str:
+    for label in labels:
+        if len(label.encode("utf-8", "backslashreplace")) > _LONGEST_LITERAL:
+            raise ValueError(f"the label {label!r:.40} is longer than a C99 string may be")
+    return c.source(_CLASSIFIER, labels="".join(f"    {quoted(label)},\n" for label in labels))
+
+
+def _narx(lags: Lags, c: Dialect) -> str:
+    past = lags.largest * lags.channels
+    room = max(past, lags.channels)  # C has no empty arrays
+    return c.source(
+        _NARX,
+        inputs=lags.inputs,
+        lag=lags.largest,
+        channels=lags.channels,
+        past=past,
+        room=room,
+        newest=room - lags.channels,
+        places=initializer("long place", map(str, lags.columns)),
+    )

@@ -1,0 +1,149 @@
+"""The operations of a model as C: a function for each member, and `predict` around them."""
+
+from __future__ import annotations
+
+from itertools import count
+
+from marquardt._base.arrays import Array, Indices
+from marquardt._formats.c.text import Dialect, initializer
+from marquardt._formats.lowering import Layer, Mix, Operation, Pick, Scale, Shift, Spread
+
+# Each passes NaN on.
+ELEMENTWISE = {
+    "purelin": "n",
+    "logsig": "n < 0 ? exp$f(n) / (1 + exp$f(n)) : 1 / (1 + exp$f(-n))",
+    "tansig": "tanh$f(n)",
+    "poslin": "n < 0 ? 0 : n",
+    "satlin": "n < 0 ? 0 : n > 1 ? 1 : n",
+    "satlins": "n < -1 ? -1 : n > 1 ? 1 : n",
+    "hardlim": "n < 0 ? 0 : n >= 0 ? 1 : n",
+    "hardlims": "n < 0 ? -1 : n >= 0 ? 1 : n",
+}
+
+_LAYER = """\
+/* a = $transfer(W p + b). W is stored row by row, and b is null if there is no bias. */
+static inline void ${name}_$transfer(const $real *W, const $real *b, long units, long inputs,
+    const $real *p, $real *a) {
+  for (long i = 0; i < units; ++i) {
+    $real n = b ? b[i] : 0;
+    for (long j = 0; j < inputs; ++j) n += W[i * inputs + j] * p[j];
+    a[i] = $expression;
+  }
+$ending}
+"""
+
+_SOFTMAX = """\
+  $real largest = a[0], total = 0;
+  for (long i = 1; i < units; ++i) largest = a[i] > largest ? a[i] : largest;
+  for (long i = 0; i < units; ++i) total += a[i] = exp$f(a[i] - largest);
+  for (long i = 0; i < units; ++i) a[i] /= total;
+"""
+
+_MEMBER = """\
+/* Adds this $shape network's share of the prediction to sum. */
+static inline void ${name}_member$index(const $real *a0, $real *sum) {
+$constants$layers  for (long i = 0; i < $outputs; ++i) sum[i] += share[0] * a$depth[i];
+}
+"""
+
+_PREDICT = """\
+static inline void ${name}_predict(const $real *x, $real *y) {
+$body  for (long i = 0; i < ${name}_OUTPUTS; ++i) y[i] = $result[i];
+}
+"""
+
+
+def predict_functions(operations: list[Operation], inputs: int, c: Dialect) -> list[str]:
+    """`predict`, after the functions that it calls."""
+    function = _Function(c, inputs)
+    for operation in operations:
+        function.apply(operation)
+    return [*function.called, c.source(_PREDICT, body=function.body, result=function.vector)]
+
+
+class _Function:
+    """The body of `predict` so far. `vector` names the latest result, which has `size` values."""
+
+    def __init__(self, c: Dialect, inputs: int) -> None:
+        self.c, self.vector, self.size = c, "x", inputs
+        self.body = ""
+        self.called: list[str] = []
+        self._names = count()
+
+    def apply(self, operation: Operation) -> None:
+        v = self.vector
+        match operation:
+            case Pick(places):
+                self._new(len(places), f"{v}[{self._places(places)}[i]]")
+            case Shift(terms):
+                self._update(f"{v}[i] + {self._constants('terms', terms)}[i]")
+            case Scale(factors):
+                self._update(f"{v}[i] * {self._constants('factors', factors)}[i]")
+            case Mix(members, shares):
+                self._mix(members, shares)
+            case Spread(places, size):
+                self._new(size, "0")
+                if len(places):
+                    self._loop(len(places), f"{self.vector}[{self._places(places)}[i]] = {v}[i]")
+                else:
+                    self.body += f"  (void){v};\n"
+
+    def _mix(self, members: list[list[Layer]], shares: Array) -> None:
+        inputs, transfers = self.vector, {layer.f for layers in members for layer in layers}
+        self.called += [_layer(name, self.c) for name in sorted(transfers)]
+        self._new(len(members[0][-1].W), "0")
+        for k, layers in enumerate(members):
+            self.called.append(_member(k, layers, shares[k], self.c))
+            self.body += f"  {self.c.name}_member{k}({inputs}, {self.vector});\n"
+
+    def _new(self, size: int, entry: str) -> None:
+        self.vector, self.size = f"v{next(self._names)}", size
+        self.body += f"  {self.c.real} {self.vector}[{size}];\n"
+        self._update(entry)
+
+    def _update(self, entry: str) -> None:
+        """In place, unless that is the caller's array."""
+        if self.vector == "x":
+            return self._new(self.size, entry)
+        self._loop(self.size, f"{self.vector}[i] = {entry}")
+
+    def _loop(self, size: int, statement: str) -> None:
+        self.body += f"  for (long i = 0; i < {size}; ++i) {statement};\n"
+
+    def _constants(self, role: str, values: Array) -> str:
+        name = f"{role}{next(self._names)}"
+        self.body += self.c.array(name, values)
+        return name
+
+    def _places(self, places: Indices) -> str:
+        name = f"places{next(self._names)}"
+        self.body += initializer(f"long {name}", map(str, places))
+        return name
+
+
+def _layer(transfer: str, c: Dialect) -> str:
+    expression, ending = ("n", _SOFTMAX) if transfer == "softmax" else (ELEMENTWISE[transfer], "")
+    return c.source(
+        _LAYER, transfer=transfer, expression=c.source(expression), ending=c.source(ending)
+    )
+
+
+def _member(index: int, layers: list[Layer], share: float, c: Dialect) -> str:
+    constants, calls = c.array("share", share), ""
+    for m, (W, b, f) in enumerate(layers, 1):
+        constants += c.array(f"W{m}", W)
+        if b is not None:
+            constants += c.array(f"b{m}", b)
+        bias, (units, inputs) = "0" if b is None else f"b{m}", W.shape
+        calls += f"  {c.real} a{m}[{units}];\n"
+        calls += f"  {c.name}_{f}(W{m}, {bias}, {units}, {inputs}, a{m - 1}, a{m});\n"
+    sizes = [layers[0].W.shape[1], *(len(layer.W) for layer in layers)]
+    return c.source(
+        _MEMBER,
+        shape="-".join(map(str, sizes)),
+        index=index,
+        constants=constants,
+        layers=calls,
+        outputs=sizes[-1],
+        depth=len(layers),
+    )

@@ -1,0 +1,113 @@
+"""Reading format version 1, which docs/files.md describes."""
+
+from __future__ import annotations
+
+import sys
+from dataclasses import replace
+from typing import BinaryIO
+
+from marquardt._base import checks
+from marquardt._data.columns import Columns
+from marquardt._data.lags import Lags
+from marquardt._description.committee import Committee
+from marquardt._description.description import Description
+from marquardt._description.report import Report
+from marquardt._description.uncertainty import Posterior, Uncertainty
+from marquardt._formats.npz.archive import Archive
+from marquardt._formats.npz.header import Entry
+from marquardt._formats.npz.writing import FORMAT, LABEL_KINDS, VERSION
+from marquardt._network.layout import parameter_count
+from marquardt._network.network import Network, rebuild
+from marquardt._optimize.stop import Stop
+
+
+def read_model(file: BinaryIO) -> Description:
+    archive = Archive(file)
+    header = Entry(archive.header(), "header")
+    if not isinstance(header.value, dict) or header.value.get("format") != FORMAT:
+        raise ValueError("it is not a marquardt model file: its header names another format")
+    if (version := header["version"].integer(at_least=1)) > VERSION:
+        raise ValueError(
+            f"it has the newer format version {version}, and this release reads up to version "
+            f"{VERSION}. Upgrade marquardt"
+        )
+    kinds = "regression", "classifier", "narx"
+    kind = checks.choice(header["kind"].text(), "header.kind", kinds)
+    model = _model(header, archive)
+    if kind == "classifier":
+        return replace(model, classes=archive.small("classes", (model.outputs.count,), LABEL_KINDS))
+    return replace(model, lags=_lags(header["lags"])) if kind == "narx" else model
+
+
+def _model(header: Entry, archive: Archive) -> Description:
+    inputs, outputs = (_columns(header, archive, side) for side in ("inputs", "outputs"))
+    ends = inputs.width, outputs.width
+    members = header["members"].items()
+    networks = [_network(entry, archive, f"member{k}.x", ends) for k, entry in enumerate(members)]
+    flat = header["flat"].flag()
+    if flat and header["kind"].value == "classifier":
+        raise ValueError("header.flat is true, but predictions have columns")
+    return Description(
+        Committee(tuple(networks), archive.floats("shares", len(networks))),
+        inputs,
+        outputs,
+        flat,
+        _uncertainty(header["uncertainty"], archive, networks, outputs.width),
+        _report(header["report"]),
+    )
+
+
+def _columns(header: Entry, archive: Archive, side: str) -> Columns:
+    count = header[side]["columns"].integer(at_least=1)
+    center, scale = (archive.floats(f"{side}.{name}", count) for name in ("center", "scale"))
+    if (abs(scale[scale != 0]) < 1 / sys.float_info.max).any():
+        raise ValueError(f"the array {side}.scale has a value too small to divide by")
+    return Columns(center, scale, header[side]["names"].names(count))
+
+
+def _network(member: Entry, archive: Archive, name: str, ends: tuple[int, int]) -> Network:
+    f = [entry.text() for entry in member["f"].items()]
+    sizes = tuple(entry.integer(at_least=1) for entry in member["sizes"].items(len(f) + 1))
+    bias = [entry.flag() for entry in member["bias"].items(len(f))]
+    if (sizes[0], sizes[-1]) != ends:
+        raise ValueError(
+            f"the sizes disagree: {member.path}.sizes is {list(sizes)!r:.80}, "
+            f"but the scaling keeps {ends[0]} input(s) and {ends[1]} output(s)"
+        )
+    return rebuild(sizes, f, bias, archive.floats(name, parameter_count(sizes, bias)))
+
+
+def _uncertainty(
+    block: Entry, archive: Archive, networks: list[Network], outputs: int
+) -> Uncertainty | None:
+    if block.value is None:
+        return None
+    posteriors = []
+    for k, entry in enumerate(block["posteriors"].items(len(networks))):
+        size = entry["size"].integer(at_least=1, below=networks[k].x.size + 1)
+        factor = archive.floats(f"member{k}.factor", size * (size + 1) // 2)
+        posteriors.append(Posterior(size, factor, entry["variance"].number(at_least=0)))
+    noise = archive.floats("noise", outputs)
+    if (noise < 0).any():
+        raise ValueError("the array noise has a negative variance")
+    return Uncertainty(noise, tuple(posteriors), block["degrees_of_freedom"].number(above=0))
+
+
+def _report(block: Entry) -> Report | None:
+    if block.value is None:
+        return None
+    report = block.record(Report)
+    if not report.training_error:
+        raise ValueError("header.report.training_error is empty")
+    for stop in report.stops:
+        checks.choice(stop, "each of header.report.stops", [known.value for known in Stop])
+    return report
+
+
+def _lags(block: Entry) -> Lags:
+    lags = ([lag.integer() for lag in block[key].items()] for key in ("input_lags", "output_lags"))
+    input_lags, output_lags = lags
+    inputs, outputs = block["inputs"].integer(), block["outputs"].integer()
+    return Lags.checked(
+        input_lags, output_lags, inputs, outputs, block["input_names"].names(inputs)
+    )

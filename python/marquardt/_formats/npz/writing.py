@@ -1,0 +1,55 @@
+"""Writing format version 1, which docs/files.md describes."""
+
+from __future__ import annotations
+
+import json
+import zipfile
+from dataclasses import asdict
+from typing import Any, BinaryIO
+
+import numpy as np
+
+from marquardt._base.arrays import require_finite
+from marquardt._description.description import Description
+
+FORMAT, VERSION = "marquardt", 1
+LABEL_KINDS = "biufU"
+
+
+def write_model(model: Description, file: BinaryIO) -> None:
+    header: dict[str, Any] = {"format": FORMAT, "version": VERSION, "kind": "regression"}
+    arrays: dict[str, Any] = {"shares": model.committee.shares}
+    for side, columns in ("inputs", model.inputs), ("outputs", model.outputs):
+        header[side] = {"columns": columns.count, "names": columns.names}
+        arrays |= {f"{side}.center": columns.center, f"{side}.scale": columns.scale}
+    header |= {"flat": bool(model.flat), "members": [], "uncertainty": None}
+    header["report"] = None if model.report is None else asdict(model.report)
+    for k, net in enumerate(model.committee.networks):
+        sizes, f, bias, arrays[f"member{k}.x"] = net._definition()
+        require_finite(net.x, f"networks[{k}].x")  # or the file could not be loaded
+        header["members"].append({"sizes": sizes, "f": f, "bias": bias})
+    if (uncertainty := model.uncertainty) is not None:
+        header["uncertainty"] = {
+            "degrees_of_freedom": float(uncertainty.degrees_of_freedom),
+            "posteriors": [
+                {"size": int(posterior.size), "variance": float(posterior.variance)}
+                for posterior in uncertainty.posteriors
+            ],
+        }
+        arrays["noise"] = uncertainty.noise
+        arrays |= {f"member{k}.factor": p.factor for k, p in enumerate(uncertainty.posteriors)}
+    if model.classes is not None:
+        header["kind"], arrays["classes"] = "classifier", model.classes
+        if model.classes.dtype.kind not in LABEL_KINDS:
+            raise TypeError(f"classes must be text, booleans or numbers, got {model.classes.dtype}")
+    if model.lags is not None:
+        header["kind"], header["lags"] = "narx", asdict(model.lags)
+    _write_npz(file, {"header": np.array(json.dumps(header, allow_nan=False)), **arrays})
+
+
+def _write_npz(file: BinaryIO, arrays: dict[str, Any]) -> None:
+    """As `numpy.savez`, which in NumPy 1 leaves its archive open after an error."""
+    with zipfile.ZipFile(file, "w") as archive:
+        for name, values in arrays.items():
+            with archive.open(f"{name}.npy", "w", force_zip64=True) as entry:
+                np.lib.format.write_array(entry, values, allow_pickle=False)

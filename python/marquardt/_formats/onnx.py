@@ -1,0 +1,135 @@
+"""A model as an ONNX graph in float64.
+
+onnxruntime's optimiser rounds a constant of one element to float32 before it folds it into a
+product, or drops it as 0 or 1. So products are Gemm, which it leaves alone, and so is arithmetic on
+a single column.
+"""
+
+from __future__ import annotations
+
+import json
+from functools import reduce
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from marquardt._base.arrays import Array, Indices
+from marquardt._base.extras import require
+from marquardt._description.description import Description
+from marquardt._formats.lowering import Layer, Mix, Operation, Pick, Scale, Shift, Spread, lower
+
+_OPSET, _IR_VERSION = 17, 8
+
+OPERATORS = {"purelin": "Identity", "logsig": "Sigmoid", "tansig": "Tanh", "softmax": "Softmax"}
+# The cases (comparison, threshold, value) of a piecewise function. Otherwise a = n, as for NaN.
+PIECES = {
+    "poslin": [("Less", 0, 0)],
+    "satlin": [("Less", 0, 0), ("Greater", 1, 1)],
+    "satlins": [("Less", -1, -1), ("Greater", 1, 1)],
+    "hardlim": [("Less", 0, 0), ("GreaterOrEqual", 0, 1)],
+    "hardlims": [("Less", 0, -1), ("GreaterOrEqual", 0, 1)],
+}
+
+
+class _Graph:
+    """Nodes and constants. Each method returns the name of its result."""
+
+    def __init__(self) -> None:
+        self.onnx = require("onnx", "onnx")
+        self.nodes: list[Any] = []
+        self.constants: list[Any] = []
+
+    def constant(self, values: ArrayLike, dtype: type = np.float64) -> str:
+        name = f"constant{len(self.constants)}"
+        self.constants.append(self.onnx.numpy_helper.from_array(np.asarray(values, dtype), name))
+        return name
+
+    def node(self, operator: str, *inputs: str, output: str = "", **attributes: object) -> str:
+        output = output or f"{operator.lower()}{len(self.nodes)}"
+        self.nodes.append(self.onnx.helper.make_node(operator, inputs, [output], **attributes))
+        return output
+
+    def affine(self, p: str, W: ArrayLike, b: ArrayLike | None = None) -> str:
+        bias = [] if b is None else [self.constant(b)]
+        return self.node("Gemm", p, self.constant(W), *bias, transB=1)
+
+    def times(self, p: str, factors: Array) -> str:
+        if len(factors) == 1:
+            return self.affine(p, [factors])
+        return self.node("Mul", p, self.constant(factors))
+
+    def plus(self, p: str, terms: Array) -> str:
+        if len(terms) == 1:
+            return self.affine(p, [[1]], terms)
+        return self.node("Add", p, self.constant(terms))
+
+    def columns(self, p: str, indices: ArrayLike) -> str:
+        return self.node("Gather", p, self.constant(indices, np.int64), axis=1)
+
+    def zero_column(self, p: str) -> str:
+        rows = self.node("Shape", p, end=1)
+        shape = self.node("Concat", rows, self.constant([1], np.int64), axis=0)
+        zero = self.onnx.numpy_helper.from_array(np.zeros(1))
+        return self.node("ConstantOfShape", shape, value=zero)
+
+    def transfer(self, n: str, name: str) -> str:
+        if name in OPERATORS:
+            return self.node(OPERATORS[name], n)
+        a = n
+        for comparison, threshold, value in PIECES[name]:
+            holds = self.node(comparison, n, self.constant(threshold))
+            a = self.node("Where", holds, self.constant(value), a)
+        return a
+
+    def mix(self, z: str, members: list[list[Layer]], shares: Array) -> str:
+        total = ""
+        for layers, share in zip(members, shares, strict=True):
+            a = z
+            for W, b, f in layers:
+                a = self.transfer(self.affine(a, W, b), f)
+            term = self.times(a, np.full(len(layers[-1].W), share))
+            total = self.node("Add", total, term) if total else term
+        return total
+
+    def spread(self, p: str, places: Indices, count: int) -> str:
+        """The other places take a column of zeros that follows those of p."""
+        sources = np.full(count, len(places))
+        sources[places] = np.arange(len(places))
+        parts = [p, self.zero_column(p)] if len(places) else [self.zero_column(p)]
+        return self.columns(self.node("Concat", *parts, axis=1), sources)
+
+    def apply(self, v: str, operation: Operation) -> str:
+        match operation:
+            case Pick(places):
+                return self.columns(v, places)
+            case Shift(terms):
+                return self.plus(v, terms)
+            case Scale(factors):
+                return self.times(v, factors)
+            case Mix(members, shares):
+                return self.mix(v, members, shares)
+            case Spread(places, count):
+                return self.spread(v, places, count)
+
+
+def onnx_bytes(model: Description) -> bytes:
+    graph = _Graph()
+    graph.node("Identity", reduce(graph.apply, lower(model), "x"), output="y")
+    helper, double = graph.onnx.helper, graph.onnx.TensorProto.DOUBLE
+    x = helper.make_tensor_value_info("x", double, ["rows", model.inputs.count])
+    y = helper.make_tensor_value_info("y", double, ["rows", model.outputs.count])
+    result = helper.make_model(
+        helper.make_graph(graph.nodes, "marquardt", [x], [y], graph.constants),
+        producer_name="marquardt",
+        opset_imports=[helper.make_opsetid("", _OPSET)],
+        ir_version=_IR_VERSION,
+    )
+    metadata = {
+        "input_names": model.inputs.names,
+        "output_names": model.outputs.names,
+        "classes": None if model.classes is None else model.classes.tolist(),
+    }
+    known = {key: json.dumps(value) for key, value in metadata.items() if value is not None}
+    helper.set_model_props(result, known)
+    return bytes(result.SerializeToString())

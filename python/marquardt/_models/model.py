@@ -1,0 +1,193 @@
+"""The one model: scaling on both sides of a weighted committee of networks."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from marquardt._base import checks
+from marquardt._base.arrays import Array, Numbers, as_finite, as_inputs, row_blocks
+from marquardt._base.names import Names, by_name
+from marquardt._data.columns import Columns
+from marquardt._data.scaler import Scaler
+from marquardt._description.committee import Committee
+from marquardt._description.description import Description
+from marquardt._description.report import Report
+from marquardt._description.summary import headline, summary
+from marquardt._description.uncertainty import Uncertainty
+from marquardt._models.portable import Portable
+from marquardt._network.network import Network
+
+
+class Model(Portable):
+    """y = outputs⁻¹(Σ_k shares[k]·networks[k](inputs(x))), as `fit` and `load_matlab` return it.
+
+    Attributes:
+        networks: The members. They see only the kept columns of the scalers.
+        shares: The weight of each member.
+        inputs: The `Scaler` of the inputs.
+        outputs: The `Scaler` of the outputs.
+        flat: Whether predictions are 1-D, as the one target was.
+        uncertainty: What `interval` and `std` need, or None.
+        report: What the fit did, or None.
+    """
+
+    def __init__(
+        self,
+        networks: Iterable[Network],
+        shares: ArrayLike,
+        inputs: Scaler,
+        outputs: Scaler,
+        input_names: Names | None = None,
+        output_names: Names | None = None,
+        flat: bool = False,
+        uncertainty: Uncertainty | None = None,
+        report: Report | None = None,
+    ) -> None:
+        self.networks = tuple(networks)
+        self.shares = as_finite(shares, "shares", (len(self.networks),)).copy()
+        self.shares.flags.writeable = False
+        self.inputs, self.outputs = Columns.of(inputs, "inputs"), Columns.of(outputs, "outputs")
+        if flat and self.outputs.count > 1:
+            raise ValueError(f"flat needs one output, but there are {self.outputs.count}")
+        self.input_names, self.output_names = input_names, output_names
+        self.flat, self.uncertainty, self.report = flat, uncertainty, report
+        self._committee = Committee(self.networks, self.shares)
+        self._compiled = self._committee.compiled(self.inputs, self.outputs)
+
+    @classmethod
+    def _of(cls, model: Description) -> Model:
+        networks, shares = model.committee.networks, model.committee.shares
+        columns = model.inputs, model.outputs, model.inputs.names, model.outputs.names
+        return cls(networks, shares, *columns, model.flat, model.uncertainty, model.report)
+
+    @classmethod
+    def from_network(
+        cls, net: Network, inputs: Scaler | None = None, outputs: Scaler | None = None
+    ) -> Model:
+        """A model of a copy of `net`, to save or export, with the scalers it was trained with."""
+        if not isinstance(net, Network):
+            raise TypeError(f"net must be a Network, got {net!r:.80}")
+        inputs = Columns.of(Scaler.identity(net.sizes[0]) if inputs is None else inputs, "inputs")
+        outputs = Scaler.identity(net.sizes[-1]) if outputs is None else outputs
+        outputs = Columns.of(outputs, "outputs")
+        return cls([_without_constants(net, inputs, outputs)], [1.0], inputs, outputs)
+
+    @property
+    def input_names(self) -> Names | None:
+        """The names of the input columns, if they have any. They may be assigned."""
+        return self.inputs.names
+
+    @input_names.setter
+    def input_names(self, names: Iterable[str] | None) -> None:
+        self.inputs = self.inputs.named(names, "input_names")
+
+    @property
+    def output_names(self) -> Names | None:
+        """Likewise for the outputs."""
+        return self.outputs.names
+
+    @output_names.setter
+    def output_names(self, names: Iterable[str] | None) -> None:
+        self.outputs = self.outputs.named(names, "output_names")
+
+    def predict(self, X: ArrayLike) -> Array:
+        """Predictions, shaped like the targets and in their units.
+
+        A DataFrame's columns are matched by name. A 1-D `X` is one sample, or many samples if there
+        is one input.
+        """
+        y = self._compiled.try_predict(X, self.flat)
+        if y is not None:
+            return y
+        table, single = self._table(X)
+        return self._shaped(self._compiled.predict(table), single)
+
+    def derivative(self, X: ArrayLike) -> Array:
+        """∂y/∂x, exact and in the data's units, shaped `predict(X).shape + (inputs,)`."""
+        for net in self.networks:
+            net._require_derivatives()
+        table, single = self._table(X)
+        return self._shaped(self._compiled.derivative(table), single)
+
+    def std(self, X: ArrayLike, *, noise: bool = True) -> Array:
+        """The standard deviation of a new observation, or with `noise=False` of the mean.
+
+        It joins the noise, the uncertainty of the weights and the spread of the committee.
+        """
+        uncertainty = self._require_uncertainty()
+        noise = checks.flag(noise, "noise")
+        table, single = self._table(X)
+        result = np.zeros((len(table), self.outputs.count))
+        if self.networks:
+            mean_of = self._committee.compiled(self.inputs).predict
+            for block in row_blocks(*table.shape):
+                Z, mean = self.inputs.encode(table[block]), mean_of(table[block])
+                variance = uncertainty.variance(self._committee, Z, mean, noise)
+                result[block] = self.outputs.in_units(np.sqrt(variance))
+        return self._shaped(result, single)
+
+    def interval(
+        self, X: ArrayLike, level: float = 0.95, *, noise: bool = True
+    ) -> tuple[Array, Array]:
+        """Bounds that hold a new observation (`noise=False`: the mean) with chance `level`."""
+        from marquardt._description.student import student_quantile
+
+        level = checks.number(level, "level", above=0, below=1)
+        freedom = self._require_uncertainty().degrees_of_freedom
+        center, reach = self.predict(X), student_quantile(level, freedom) * self.std(X, noise=noise)
+        return center - reach, center + reach
+
+    def _require_uncertainty(self) -> Uncertainty:
+        if self.uncertainty is None and not self.networks:
+            raise ValueError("this model has no honest error bars: no input varied in its data")
+        if self.uncertainty is None:
+            raise ValueError(
+                "this model has no honest error bars: they come from fit with its own choice of "
+                "method or BayesianLM. Use fit(X, y, start=model) to train it further."
+            )
+        return self.uncertainty
+
+    def _table(self, X: object) -> tuple[Numbers, bool]:
+        """The rows of `X`, and whether it was a single sample without that axis."""
+        columns = self.inputs.count
+        table, axes = as_inputs(by_name(X, self.input_names, "X"), columns, "X")
+        return table, axes == 0 or (axes == 1 and columns > 1)
+
+    def _shaped(self, result: Array, single: bool) -> Array:
+        """Without the axes of (Q, outputs, …) that the data did not have."""
+        if single:
+            return np.asarray(result[0])
+        return result[:, 0] if self.flat else result
+
+    def _describe(self) -> Description:
+        rest = self.flat, self.uncertainty, self.report
+        return Description(self._committee, self.inputs, self.outputs, *rest)
+
+    def __repr__(self) -> str:
+        return headline(self._describe())
+
+    def __str__(self) -> str:
+        return summary(self._describe())
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Model._of, (self._describe(),)
+
+
+def _without_constants(net: Network, inputs: Scaler, outputs: Scaler) -> Network:
+    """A copy without the inputs and outputs that the scalers hold constant."""
+    if (len(inputs.center), len(outputs.center)) != (net.sizes[0], net.sizes[-1]):
+        raise ValueError(
+            f"the scalers have {len(inputs.center)} and {len(outputs.center)} columns, "
+            f"but the network has {net.sizes[0]} inputs and {net.sizes[-1]} outputs"
+        )
+    if net.f[-1] == "softmax" and len(outputs.kept) < net.sizes[-1]:
+        raise ValueError("a softmax output cannot be held constant")
+    W, b = list(net.W), list(net.b)
+    W[0] = W[0][:, inputs.kept]
+    W[-1] = W[-1][outputs.kept]
+    b[-1] = None if b[-1] is None else b[-1][outputs.kept]
+    return Network.from_weights(W, b, net.f)

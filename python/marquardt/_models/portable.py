@@ -1,0 +1,55 @@
+"""The ways out of Python, which every kind of model has."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+
+from numpy.typing import DTypeLike
+
+from marquardt._base.files import Path, replacing
+from marquardt._description.description import Description
+from marquardt._formats.npz.writing import write_model
+
+
+class Portable(ABC):
+    """A model that can be saved and exported. A failed write leaves the earlier file intact."""
+
+    def save(self, path: Path) -> None:
+        """Write everything that `load` needs to give the same bits, to exactly this path.
+
+        The file is a NumPy `.npz` with a JSON header, and holds no code.
+        """
+        with replacing(path) as file:
+            write_model(self._describe(), file)
+
+    def to_c(self, path: Path, name: str | None = None, dtype: DTypeLike = "float64") -> None:
+        """Write a C99 header that needs only `math.h`, allocates nothing and has no global state.
+
+        It defines `void <name>_predict(const double *x, double *y)`, scaling included. A classifier
+        adds `<name>_classify`, and a NARX model `<name>_step`. Its first comment describes them.
+
+        Args:
+            path: The file to write.
+            name: The prefix of every identifier. The default comes from the file's name.
+            dtype: "float64" for `double`, or "float32" for `float`.
+        """
+        from marquardt._formats.c.header import c_header, name_from
+
+        text = c_header(self._describe(), name_from(path) if name is None else name, dtype)
+        with replacing(path) as file:
+            file.write(text.encode("ascii"))
+
+    def to_onnx(self, path: Path) -> None:
+        """Write an ONNX graph from `x`, (Q, inputs), to `y`, (Q, outputs), both float64.
+
+        A classifier gives probabilities, and a NARX model one step from its `regressors`. Names and
+        labels are in the metadata, as JSON. It needs the extra "onnx".
+        """
+        from marquardt._formats.onnx import onnx_bytes
+
+        content = onnx_bytes(self._describe())
+        with replacing(path) as file:
+            file.write(content)
+
+    @abstractmethod
+    def _describe(self) -> Description: ...

@@ -1,1 +1,0 @@
-"""Models of dynamic systems: the next output from earlier inputs and outputs."""

@@ -1,0 +1,1 @@
+"""The parts of the textbook beside backpropagation: associative rules and error surfaces."""
