@@ -114,7 +114,7 @@ int check(const Case& shape) {
     Rows rows;
     rows.P = table(P, shape.rows);
     rows.T = table(T, shape.rows);
-    NetworkSums sums({&layout, rows, Loss::squared, rows.census()}, team);
+    NetworkSums sums({&layout, rows, &loss_named("squared", layout), rows.census()}, team);
     Objective objective(sums, {}, team);
     Point point;
     objective.place(point, x);

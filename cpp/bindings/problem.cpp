@@ -14,8 +14,9 @@ using Indices = py::array_t<Index, py::array::c_style>;
 BoundProblem make_problem(const py::object& layout_object, const py::array& P, const py::array& T,
                           const std::optional<py::array>& weights,
                           const std::optional<Indices>& subset, const py::object& inputs,
-                          const py::object& outputs, bool cross_entropy) {
+                          const py::object& outputs, std::string_view loss_name) {
   const auto& layout = layout_object.cast<const Layout&>();
+  const Loss& loss = loss_named(loss_name, layout);
   const auto scaling = [](const py::object& object) {
     return object.is_none() ? nullptr : object.cast<const Scaling*>();
   };
@@ -32,8 +33,7 @@ BoundProblem make_problem(const py::object& layout_object, const py::array& P, c
   }
   Census census = rows.census();
   rows.may_idle = std::ranges::max(census.present) < static_cast<double>(rows.count());
-  const Loss loss = cross_entropy ? Loss::cross_entropy : Loss::squared;
-  return {{&layout, rows, loss, std::move(census)},
+  return {{&layout, rows, &loss, std::move(census)},
           py::make_tuple(layout_object, P, T, weights, subset, inputs, outputs)};
 }
 

@@ -1,26 +1,20 @@
 #pragma once
 
 #include <cmath>
-#include <cstdint>
 
+#include "network/loss.hpp"
 #include "network/pass.hpp"
 
 namespace marquardt {
 
-enum class Loss : std::uint8_t { squared, cross_entropy };
-
-// A Pass with targets and error weights: all that depends on the loss.
-//
-// The loss sees y = a^M if it is squared, and y = n^M if it is cross-entropy. Half its Hessian in y
-// is Λ = LLᵀ, where column c of L is r_c e_c, or r_c(e_c − a) after softmax. Then J = −Lᵀ ∂y/∂x
-// makes JᵀJ the Gauss-Newton matrix of either loss.
+// A Pass with targets and error weights, joined to a Loss. loss.hpp defines y, L, r and ρ.
 class Batch {
  public:
   // The slots that hold s, and the Taylor coefficients. Others start at first_free_slot.
   static constexpr Index s_slot = 0, first_slot = 1, second_slot = 2, first_free_slot = 3;
 
   // `output_weights` multiply each output's errors, except in the errors reported.
-  Batch(const Layout& layout, Loss loss, ConstSpan output_weights, Index capacity,
+  Batch(const Layout& layout, const Loss& loss, ConstSpan output_weights, Index capacity,
         Index free_slots);
 
   Pass& pass() { return pass_; }
@@ -38,7 +32,7 @@ class Batch {
 
   void forward(const double* x);
 
-  // After forward(): adds each output's error to `errors`, and sets ∂F/∂y in s_slot.
+  // After forward(): adds each output's error to `errors`, and sets ∂F/∂y in s_slot. Spoils r.
   void measure(double* errors);
 
   // Takes a slot from y to n^M, and on down to the first layer.
@@ -58,25 +52,24 @@ class Batch {
   // Returns the coefficient of t² in v(x + t·dx), which lies in second_slot.
   double* second_order(const double* x, const double* dx);
 
-  // The weight of each sample, when all outputs share it.
-  const double* sample_weights() const { return weights_of(0); }
+  // After forward(): ρ, for the factored form of JᵀJ.
+  void find_sample_roots(double* rho) const;
 
  private:
   double* output_rows(Index which) const {
     return outputs_.data() + which * pass_.layout().outputs() * pass_.ld();
   }
   double* roots() const { return output_rows(2); }
+  Index weight_stride() const { return weight_rows_ > 1 ? pass_.ld() : 0; }
   const double* weights_of(Index c) const {
-    if (weight_rows_ == 0) return pass_.ones();
-    return output_rows(1) + (weight_rows_ == 1 ? 0 : c * pass_.ld());
+    return weight_rows_ == 0 ? pass_.ones() : output_rows(1) + c * weight_stride();
   }
-  void measure_logistic(double* errors);
-  void measure_softmax(double* errors);
-
-  enum class Kind : std::uint8_t { squared, logistic, softmax };
+  bool y_is_activation() const { return y_slot_ == Pass::activations; }
+  OutputBlock output_block() const;
 
   Pass pass_;
-  Kind kind_;
+  const Loss& loss_;
+  Index y_slot_;
   ConstSpan output_weights_;
   Buffer<double> outputs_;  // targets, weights, roots
   Index weight_rows_ = 0;

@@ -35,8 +35,8 @@ PairTable<T> table_of(const PairList& list, Index first, Index count, const T* X
 
 }  // namespace
 
-Gram::Gram(const Layout& layout, bool shared_weights)
-    : layout_(layout), plan_(layout, shared_weights) {
+Gram::Gram(const Layout& layout, const Loss& loss, bool shared_weights)
+    : layout_(layout), plan_(layout, shared_weights && loss.has_sample_roots()) {
   if (!std::in_range<std::uint32_t>(plan_.sums())) {  // about 90,000 weights
     throw TooLarge("JᵀJ has over 2³² distinct entries, which is the limit. Use LBFGS() or SCG().");
   }
@@ -89,12 +89,12 @@ void Gram::prepare(Batch& batch, const double* x, Team& team, int worker) const 
   }
 }
 
-// √w for the output layer, and √w·ḟ for the layer below it.
+// The loss's ρ for the output layer, and ρ·ḟ for the layer below it.
 void Gram::prepare_factored(Batch& batch) const {
   Pass& pass = batch.pass();
   const int M = layout_.depth();
   double* root = pass.slot(GramPlan::factored_slot, M);
-  kernels().square_root(batch.sample_weights(), root, pass.ld());
+  batch.find_sample_roots(root);
   if (M == 1) return;
   for (Index i = 0; i < layout_[M - 1].units; ++i) {
     std::copy_n(root, pass.ld(), pass.slot(GramPlan::factored_slot, M - 1) + i * pass.ld());

@@ -25,7 +25,8 @@ class Gram {
     Index index, count;
   };
 
-  Gram(const Layout& layout, bool shared_weights);
+  // `shared_weights`: the outputs of each sample have one weight, and no gaps.
+  Gram(const Layout& layout, const Loss& loss, bool shared_weights);
 
   const GramPlan& plan() const { return plan_; }
   double work_per_sample() const { return cost_; }

@@ -75,9 +75,9 @@ void append_jacobian_pairs(const Layout& layout, int m, Index units, Index slot,
   }
 }
 
-GramPlan::GramPlan(const Layout& layout, bool shared_weights)
+GramPlan::GramPlan(const Layout& layout, bool has_sample_roots)
     : layout_(layout),
-      factored_(shared_weights && layout.outputs() > 1 && layout.last().is("purelin")),
+      factored_(has_sample_roots && layout.outputs() > 1 && layout.last().is("purelin")),
       channels_(factored_ && layout.depth() <= 2 ? 0 : layout.outputs()),
       first_with_one_channel_(layout.outputs() == 1 ? 1
                               : factored_           ? std::max(layout.depth() - 1, 1)

@@ -50,8 +50,8 @@ struct GramBlock {
 
 class GramPlan {
  public:
-  // `shared_weights`: Λ_q is a scalar times a fixed diagonal matrix.
-  GramPlan(const Layout& layout, bool shared_weights);
+  // `has_sample_roots`: Λ_q is a scalar times a fixed diagonal matrix.
+  GramPlan(const Layout& layout, bool has_sample_roots);
 
   // A linear output layer then leaves the sum: the last two layers need one channel, not S^M.
   bool factored() const { return factored_; }

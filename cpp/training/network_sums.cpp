@@ -61,7 +61,7 @@ void NetworkSums::sum_over(const Selection& selection, const double* x, double p
   team_.run(groups.count(), work * static_cast<double>(selection.count), [&](Index group, int w) {
     Worker& worker = workers_[w];
     if (!worker.block) {
-      worker.block.emplace(layout(), problem_.loss, output_weights(), std::min(block, rows()), 0);
+      worker.block.emplace(layout(), *problem_.loss, output_weights(), std::min(block, rows()), 0);
     }
     double* partial = partials + group * stride;
     std::fill_n(partial, error_room, 0.0);
@@ -111,7 +111,7 @@ void NetworkSums::batch_gradient(ConstSpan x, Index first, Index count, bool shu
   if (count > 1) return differentiate(selection, x, 1, unused_errors_, gradient);
 
   Worker& worker = workers_[0];
-  if (!worker.single) worker.single.emplace(layout(), problem_.loss, output_weights(), 1, 0);
+  if (!worker.single) worker.single.emplace(layout(), *problem_.loss, output_weights(), 1, 0);
   problem_.rows.load(selection, 0, 1, *worker.single, worker.indices);
   worker.single->forward(x.data());
   add_gradient(*worker.single, x.data(), unused_errors_.data(), gradient.data(), Store::assign);
@@ -137,7 +137,7 @@ void NetworkSums::normal_equations(ConstSpan x, Fidelity fidelity, StripMatrix& 
   constexpr Index least_group_rows = 256;
   const Index capacity = std::clamp<Index>(rows(), 2, Gram::block_size);
   if (!gram_) {
-    gram_.emplace(layout(), problem_.census.shared_weights);
+    gram_.emplace(layout(), *problem_.loss, problem_.census.shared_weights);
     require_memory(team_.size() * gram_->block_bytes(capacity),
                    "The Marquardt sensitivities of a block for each thread", LocalModel::advice);
   }
@@ -162,7 +162,7 @@ void NetworkSums::normal_equations(ConstSpan x, Fidelity fidelity, StripMatrix& 
   team_.run(groups.count() * slices, work, [&](Index task, int w) {
     Worker& worker = workers_[w];
     if (!worker.gram_block) {
-      worker.gram_block.emplace(layout(), problem_.loss, output_weights(), capacity,
+      worker.gram_block.emplace(layout(), *problem_.loss, output_weights(), capacity,
                                 gram_->plan().free_slots());
     }
     Batch& batch = *worker.gram_block;

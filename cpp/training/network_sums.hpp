@@ -14,7 +14,7 @@ namespace marquardt {
 struct Problem {
   const Layout* layout;
   Rows rows;
-  Loss loss;
+  const Loss* loss;
   Census census;
 };
 
@@ -29,7 +29,7 @@ class NetworkSums : public Sums {
   bool second_order(ConstSpan x, ConstSpan dx, Fidelity fidelity, Span out) override;
   void batch_gradient(ConstSpan x, Index first, Index count, bool shuffled, Span gradient) override;
   bool begin_epoch(Index epoch) override;
-  bool is_deviance() const override { return problem_.loss == Loss::cross_entropy; }
+  bool is_deviance() const override { return problem_.loss->is_deviance(); }
   std::unique_ptr<LocalModel> make_model(Team& team) override;
 
   // What normal_equations() allocates, beside H.

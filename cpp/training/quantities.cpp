@@ -30,7 +30,7 @@ void sensitivities(const Problem& problem, const double* x, LayerOutputs s, Team
   const Vector output_weights(layout.outputs(), 1.0);
   Vector errors(layout.outputs());
   std::vector<Index> indices;
-  Batch batch(layout, problem.loss, output_weights, block, 0);
+  Batch batch(layout, *problem.loss, output_weights, block, 0);
   for (Index first = 0; first < rows; first += block) {
     problem.rows.load({0, rows}, first, std::min(block, rows - first), batch, indices);
     batch.forward(x);

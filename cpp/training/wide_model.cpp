@@ -91,7 +91,9 @@ class WideModel : public LocalModel {
 
   Worker& prepared(int index) {
     Worker& worker = workers_[index];
-    if (!worker.batch) worker.batch.emplace(layout_, problem_.loss, output_weights_, block_size, 0);
+    if (!worker.batch) {
+      worker.batch.emplace(layout_, *problem_.loss, output_weights_, block_size, 0);
+    }
     worker.outputs.resize(layout_.outputs());
     return worker;
   }
