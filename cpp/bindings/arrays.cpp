@@ -65,8 +65,9 @@ py::array new_array(std::initializer_list<Index> shape, const char* subject, con
   return py::reinterpret_steal<py::array>(array);
 }
 
-py::array copy_of(ConstSpan values) {
-  py::array array = new_array({std::ssize(values)});
+py::array copy_of(ConstSpan values, std::optional<Index> columns) {
+  const Index size = std::ssize(values);
+  py::array array = columns ? new_array({size / *columns, *columns}) : new_array({size});
   std::ranges::copy(values, values_of(array));
   return array;
 }

@@ -34,7 +34,8 @@ py::array new_array(std::initializer_list<Index> shape, const char* subject = "T
                     const char* advice = "Pass fewer rows at a time.");
 inline double* values_of(py::array& array) { return static_cast<double*>(array.mutable_data()); }
 
-py::array copy_of(ConstSpan values);
+// A 1-D array, or rows of `columns` values.
+py::array copy_of(ConstSpan values, std::optional<Index> columns = {});
 
 // An array for each layer from `first` on: (samples, units), or its transpose.
 struct LayerArrays {

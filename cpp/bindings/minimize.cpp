@@ -19,12 +19,6 @@ Vector vector_of(py::handle array) {
   return {values.begin(), values.end()};
 }
 
-py::array rows_of(ConstSpan values, Index columns) {
-  py::array array = new_array({std::ssize(values) / columns, columns});
-  std::ranges::copy(values, values_of(array));
-  return array;
-}
-
 // Arguments come as tuples, which convert several times as fast as keywords or attributes.
 using Sources =
     std::tuple<py::object, py::object, py::object>;  // trained on, noiseless, validation
@@ -57,8 +51,8 @@ void restore(const py::tuple& checkpoint, Progress& progress, Method& method) {
 // Hands over the rows of history and path that are new since the last report.
 py::tuple report(Progress& progress, const Method& method) {
   py::tuple result = py::make_tuple(
-      progress.columns, rows_of(progress.history, std::ssize(progress.columns)),
-      rows_of(progress.path, std::ssize(progress.current.x)), checkpoint_of(progress, method));
+      progress.columns, copy_of(progress.history, std::ssize(progress.columns)),
+      copy_of(progress.path, std::ssize(progress.current.x)), checkpoint_of(progress, method));
   progress.history.clear();
   progress.path.clear();
   return result;

@@ -101,23 +101,6 @@ void Pass::differentiate_output(const double* x, Index k, double factor, Index s
 }
 
 void Pass::gradient(Index slot, double* g, Store store) const {
-  const auto sum_of_outer_products = [&](const double* u, Index rows, const double* v,
-                                         Index columns, double* out) {
-    if (columns == 1) {  // the result is the same transposed, and fills the lanes better
-      std::swap(u, v);
-      std::swap(rows, columns);
-    }
-    kernels().dots({.rows = rows,
-                    .columns = columns,
-                    .depth = ld_,
-                    .A = u,
-                    .lda = ld_,
-                    .B = v,
-                    .ldb = ld_,
-                    .C = out,
-                    .ldc = columns,
-                    .store = store});
-  };
   for (int m = 1; m <= layout().depth(); ++m) {
     const Layer& layer = layout()[m];
     const double* s = this->slot(slot, m);
@@ -126,8 +109,8 @@ void Pass::gradient(Index slot, double* g, Store store) const {
       kernels().row_gradient(s, a(m - 1), g + layer.W, db, layer.units, layer.inputs, store);
       continue;
     }
-    sum_of_outer_products(s, layer.units, a(m - 1), layer.inputs, g + layer.W);
-    if (layer.has_bias) sum_of_outer_products(ones(), 1, s, layer.units, g + layer.b);
+    sum_outer_products(s, layer.units, a(m - 1), layer.inputs, ld_, ld_, g + layer.W, store);
+    if (layer.has_bias) sum_outer_products(ones(), 1, s, layer.units, ld_, ld_, g + layer.b, store);
   }
 }
 
@@ -146,6 +129,24 @@ void Pass::taylor(const double* x, const double* dx, Index first, Index second, 
     }
     if (m < layout().depth() || through_last) layer.f().taylor(a(m), n1, n2, layer.units, ld_);
   }
+}
+
+void sum_outer_products(const double* u, Index rows, const double* v, Index columns, Index samples,
+                        Index ld, double* out, Store store) {
+  if (columns == 1) {  // the result is the same transposed, and fills the lanes better
+    std::swap(u, v);
+    std::swap(rows, columns);
+  }
+  kernels().dots({.rows = rows,
+                  .columns = columns,
+                  .depth = samples,
+                  .A = u,
+                  .lda = ld,
+                  .B = v,
+                  .ldb = ld,
+                  .C = out,
+                  .ldc = columns,
+                  .store = store});
 }
 
 }  // namespace marquardt

@@ -68,4 +68,9 @@ class Pass {
   Index samples_ = 0, ld_ = 0;
 };
 
+// out ← Σ_q u_q v_qᵀ over the first `samples` lanes, row by row. u and v have `rows` and `columns`
+// rows of a Pass, `ld` apart.
+void sum_outer_products(const double* u, Index rows, const double* v, Index columns, Index samples,
+                        Index ld, double* out, Store store);
+
 }  // namespace marquardt

@@ -179,18 +179,6 @@ class WideModel : public LocalModel {
       }
       return to;
     };
-    const auto dots = [&](const double* A, Index rows, const double* B, Index columns, double* C) {
-      kernels().dots({.rows = rows,
-                      .columns = columns,
-                      .depth = samples,
-                      .A = A,
-                      .lda = ld,
-                      .B = B,
-                      .ldb = ld,
-                      .C = C,
-                      .ldc = columns,
-                      .store = store});
-    };
     for (int m = 1; m <= layout_.depth(); ++m) {
       const Layer& layer = layout_[m];
       const bool narrows = layer.units < layer.inputs;
@@ -199,8 +187,11 @@ class WideModel : public LocalModel {
       const double* right = narrows ? block.a(m - 1) : weighted(Pass::activations, m - 1);
       for (Index i = 0; i < layer.units; i += cached_units) {
         const Index units = std::min(cached_units, layer.units - i);
-        if (layer.has_bias) dots(u, 1, s + i * ld, units, g + layer.b + i);
-        dots(left + i * ld, units, right, layer.inputs, g + layer.parameter(i, 0));
+        if (layer.has_bias) {
+          sum_outer_products(u, 1, s + i * ld, units, samples, ld, g + layer.b + i, store);
+        }
+        sum_outer_products(left + i * ld, units, right, layer.inputs, samples, ld,
+                           g + layer.parameter(i, 0), store);
       }
     }
   }

@@ -1,6 +1,7 @@
 #include "linalg/vectors.hpp"
 #include "optimize/methods/learning_rate.hpp"
 #include "optimize/methods/methods.hpp"
+#include "optimize/methods/rest.hpp"
 
 namespace marquardt {
 namespace {
@@ -18,7 +19,7 @@ class Momentum : public Method {
         guarded_(std::isnan(alpha_)) {
     report("alpha", alpha_);
     report("rejected", rejected_);
-    keep("rested", rested_);
+    keep("rested", rest_.rested);
     keep("dx", dx_);
   }
 
@@ -57,10 +58,8 @@ class Momentum : public Method {
       return Stop::none;
     }
     if (!std::isfinite(trial_.objective)) return Stop::diverged;
-    // With momentum, one epoch at rest may be a turning point.
     const bool rests = trial_.x == current.x && !cuts;
-    if (rests && (gamma_ == 0 || rested_ != 0)) return Stop::no_progress;
-    rested_ = rests ? 1 : 0;
+    if (rest_.stops_after(rests, /*may_turn=*/gamma_ != 0)) return Stop::no_progress;
     std::swap(current, trial_);
     return Stop::none;
   }
@@ -97,7 +96,8 @@ class Momentum : public Method {
 
   double alpha_, gamma_, batch_size_;
   bool shuffle_, guarded_;
-  double rejected_ = 0, rested_ = 0;
+  double rejected_ = 0;
+  RestStop rest_;
   Index batch_rows_ = 0;
   Vector dx_;
   Point trial_;

@@ -1,6 +1,7 @@
 #include "linalg/vectors.hpp"
 #include "optimize/methods/learning_rate.hpp"
 #include "optimize/methods/methods.hpp"
+#include "optimize/methods/rest.hpp"
 
 namespace marquardt {
 namespace {
@@ -18,7 +19,7 @@ class VariableRate : public Method {
     report("alpha", alpha_);
     report("gamma", gamma_);
     report("rejected", rejected_);
-    keep("rested", rested_);
+    keep("rested", rest_.rested);
     keep("dx", dx_);
   }
 
@@ -35,8 +36,7 @@ class VariableRate : public Method {
     objective.move(trial_, current, 1, dx_);
     const bool rests = trial_.x == current.x;
     if (rests && is_zero(current.gradient)) return Stop::gradient;
-    if (rests && rested_ != 0) return Stop::no_progress;  // once may be a turning point
-    rested_ = rests ? 1 : 0;
+    if (rest_.stops_after(rests, /*may_turn=*/true)) return Stop::no_progress;
     objective.differentiate(trial_);
 
     rejected_ = trial_.objective <= (1 + zeta_) * current.objective ? 0 : 1;
@@ -55,7 +55,8 @@ class VariableRate : public Method {
   }
 
  private:
-  double alpha_, gamma_, original_gamma_, eta_, rho_, zeta_, rejected_ = 0, rested_ = 0;
+  double alpha_, gamma_, original_gamma_, eta_, rho_, zeta_, rejected_ = 0;
+  RestStop rest_;
   Vector dx_;
   Point trial_;
 };
