@@ -26,12 +26,12 @@ void narrow(const double* in, float* out, Index count) {
   for (Index i = 0; i < count; ++i) out[i] = static_cast<float>(in[i]);
 }
 
-Oddities oddities(const double* x, Index count) {
+NonFinite find_non_finite(const double* x, Index count) {
   Doubles zero_if_finite{};
   for_each_vector(count, [&](Index i, Index width) {
     zero_if_finite = from_bits(bits(zero_if_finite) | bits(load_first(x + i, width) * 0.0));
   });
-  Oddities found{.nan = false, .infinity = false};
+  NonFinite found{.nan = false, .infinity = false};
   if (sum_lanes(zero_if_finite) == 0) return found;
   for (Index i = 0; i < count; ++i) {
     found.nan |= __builtin_isnan(x[i]) != 0;

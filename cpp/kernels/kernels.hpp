@@ -90,9 +90,11 @@ struct AssociativeRule {
   double alpha, decay, output_decay, input_decay;
 };
 
-struct Oddities {
+// Which kinds of non-finite value an array holds.
+struct NonFinite {
   bool nan, infinity;
 };
+using Oddities = NonFinite;  // only for linalg/vectors.hpp
 
 struct Kernels {
   const char* name;
@@ -121,7 +123,8 @@ struct Kernels {
   void (*standardize)(double* x, double center, double gain, Index count);
   void (*square_root)(const double* in, double* out, Index count);
   void (*narrow)(const double* in, float* out, Index count);
-  Oddities (*oddities)(const double* x, Index count);
+  NonFinite (*find_non_finite)(const double* x, Index count);
+  decltype(find_non_finite) oddities;  // the same, only for linalg/vectors.hpp
   // Returns Σ w(t − a)² and sets s = factor·w(t − a), both without the entries where t is NaN.
   double (*squared_error)(const double* t, const double* a, const double* w, double factor,
                           double* s, Index count);

@@ -91,7 +91,7 @@ void Rows::load(const Selection& selection, Index first, Index count, Batch& bat
     }
   }
   if (!checked || noise > 0) {
-    const Oddities found = kernels().oddities(a, inputs * ld);
+    const NonFinite found = kernels().find_non_finite(a, inputs * ld);
     if (found.nan || found.infinity) reject(P, "P", false);
   }
   if (may_idle) clear_idle_rows(batch);
@@ -108,7 +108,7 @@ Census Rows::census() const {
     const Index size = std::min(block, count() - first);
     const RowSet set = resolve(*this, {0, count()}, first, size, indices);
     T.read(set, t.data(), size);
-    const Oddities found = kernels().oddities(t.data(), outputs * size);
+    const NonFinite found = kernels().find_non_finite(t.data(), outputs * size);
     if (found.infinity) reject(T, "T", true);
     if (found.nan) census.shared_weights = false;
     if (weights.columns() > 0) weights.read(set, w.data(), size);
