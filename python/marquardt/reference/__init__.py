@@ -9,6 +9,12 @@ True
 """
 
 from marquardt.reference.associative import associate, hebb, instar, outstar
+from marquardt.reference.default_methods import (
+    BayesianEpoch,
+    GeodesicEpoch,
+    bayesian_lm,
+    geodesic_lm,
+)
 from marquardt.reference.methods import (
     Problem,
     cgbp,
@@ -34,18 +40,23 @@ from marquardt.reference.network import (
     normal_equations,
     parameters,
     predict,
+    second_order,
     sensitivities,
     with_parameters,
 )
 
 __all__ = [
     "TRANSFER",
+    "BayesianEpoch",
+    "GeodesicEpoch",
     "Problem",
     "Weights",
     "associate",
+    "bayesian_lm",
     "cgbp",
     "error",
     "forward",
+    "geodesic_lm",
     "golden_section",
     "gradient",
     "hebb",
@@ -64,6 +75,7 @@ __all__ = [
     "rprop",
     "scg",
     "sdbp",
+    "second_order",
     "sensitivities",
     "vlbp",
     "with_parameters",

@@ -64,6 +64,12 @@ _SLOPE: dict[str, Callable[[Array], NDArray[Any]]] = {
     "satlins": lambda n: (n > -1) & (n < 1),
 }
 
+# f̈(n), for the functions that are not piecewise linear.
+_BEND: dict[str, Callable[[Array], Array]] = {
+    "logsig": lambda n: _SLOPE["logsig"](n) * (1 - 2 * TRANSFER["logsig"](n)),
+    "tansig": lambda n: -2 * np.tanh(n) * _SLOPE["tansig"](n),
+}
+
 
 def _diagonal(rows: Array) -> Array:
     return rows[:, :, None] * np.eye(rows.shape[1])
@@ -75,6 +81,15 @@ def _F_dot(f: str, n: Array) -> Array:
         a = TRANSFER[f](n)
         return _diagonal(a) - a[:, :, None] * a[:, None, :]
     return _diagonal(_SLOPE[f](n))
+
+
+def _F_double_dot(f: str, n: Array, dn: Array) -> Array:
+    """The second derivative of f(n + t·Δn) at t = 0, (Q, S)."""
+    if f == "softmax":
+        a = TRANSFER[f](n)
+        squares = (dn - (a * dn).sum(axis=1, keepdims=True)) ** 2
+        return np.asarray(a * (squares - (a * squares).sum(axis=1, keepdims=True)))
+    return _BEND[f](n) * dn**2 if f in _BEND else np.zeros_like(n)
 
 
 def parameters(net: NetworkLike) -> Array:
@@ -210,6 +225,12 @@ def jacobian(net: NetworkLike, P: ArrayLike) -> Array:
     return _by_parameter(net, P, _last_marquardt_sensitivity(net, P))
 
 
+def _cross_entropy_curvature(f: str, n: Array, t: Array, w: Array) -> Array:
+    """Λ = ½∂²F/∂n² for each sample, (Q, S, S)."""
+    counts = (w * t).sum(axis=1, keepdims=True) if f == "softmax" else w
+    return np.asarray(counts[:, :, None] * _F_dot(f, n))
+
+
 def normal_equations(
     net: NetworkLike,
     P: ArrayLike,
@@ -226,9 +247,41 @@ def normal_equations(
         J = jacobian(net, P)
         return J.T @ (w.reshape(-1, 1) * J), J.T @ (w * (t - a)).ravel()
     J = _by_parameter(net, P, _diagonal(np.ones_like(n)))
-    counts = (w * t).sum(axis=1, keepdims=True) if f == "softmax" else w
-    weighted = (counts[:, :, None] * _F_dot(f, n)) @ J.reshape(*n.shape, -1)
+    weighted = _cross_entropy_curvature(f, n, t, w) @ J.reshape(*n.shape, -1)
     return J.T @ weighted.reshape(J.shape), gradient(net, P, T, sample_weight, loss) / 2
+
+
+def _second_derivatives(net: NetworkLike, P: ArrayLike, dx: ArrayLike) -> tuple[Array, Array]:
+    """n″ and a″ of the last layer, along x + t·Δx. Below, 1 and 2 count derivatives by t."""
+    n, a = forward(net, P)
+    change = with_parameters(net, dx)
+    a1 = a2 = np.zeros_like(a[0])
+    for m, (W, dW, db, f) in enumerate(zip(net.W, change.W, change.b, net.f, strict=True), 1):
+        n1 = a1 @ W.T + a[m - 1] @ dW.T + (0 if db is None else db)
+        n2 = a2 @ W.T + 2 * a1 @ dW.T
+        a1 = np.einsum("qij,qj->qi", _F_dot(f, n[m]), n1)
+        a2 = np.einsum("qij,qj->qi", _F_dot(f, n[m]), n2) + _F_double_dot(f, n[m], n1)
+    return n2, a2
+
+
+def second_order(
+    net: NetworkLike,
+    P: ArrayLike,
+    T: ArrayLike,
+    dx: ArrayLike,
+    sample_weight: ArrayLike | None = None,
+    loss: str = "squared",
+) -> Array:
+    """JᵀΛv″, where v″ is the second derivative of v(x + t·Δx) at t = 0.
+
+    J and Λ are those of `normal_equations`, so for cross-entropy n^M takes the place of v.
+    """
+    f, n, _, t, w = _output_layer(net, P, T, sample_weight)
+    n2, a2 = _second_derivatives(net, P, dx)
+    if loss == "squared":
+        return jacobian(net, P).T @ (w * -a2).ravel()
+    J = _by_parameter(net, P, _diagonal(np.ones_like(n)))
+    return J.T @ (_cross_entropy_curvature(f, n, t, w) @ n2[:, :, None]).ravel()
 
 
 def lm_step(
