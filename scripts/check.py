@@ -55,6 +55,10 @@ def imports():
     """Python imports point one way"""
     install_tools()
     HERE.setting(PYTHONPATH=str(ROOT / "python")).run("lint-imports", "--no-cache")
+    from_the_top = re.compile(r"^ *(import marquardt\b|from marquardt import (?!_core$))", re.M)
+    for path in (ROOT / "python/marquardt").rglob("*.py"):
+        is_top = path == ROOT / "python/marquardt/__init__.py"
+        assert is_top or not from_the_top.search(path.read_text("utf-8")), f"{path} imports the top"
 
 
 def includes():

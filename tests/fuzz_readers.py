@@ -21,6 +21,7 @@ import scipy.sparse
 from model_files import KEPT, KINDS, pack, unpack
 
 import marquardt as mq
+from marquardt._formats.matlab.network import describe
 from marquardt._formats.matlab.workspace import choose_network
 
 MOST_BYTES, MOST_SECONDS = 2**29, 2
@@ -135,7 +136,7 @@ def fuzz(seeds, folder):
 
     def load_matlab(rng):
         damaged = damaged_workspace(workspace, rng)
-        return lambda: as_model(choose_network(damaged, None))
+        return lambda: mq.Model._of(describe(choose_network(damaged, None)))
 
     outcomes, slowest = Counter(), 0.0
     for seed in seeds:

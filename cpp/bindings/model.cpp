@@ -138,7 +138,9 @@ py::array inverse_quadratic(const Cholesky& cholesky, const Array& B) {
 }  // namespace
 
 void bind_model(py::module_& module) {
-  py::class_<Scaling>(module, "Scaling").def(py::init<Vector, Vector, std::vector<Index>>()).def("encode", encode);
+  py::class_<Scaling>(module, "Scaling")
+      .def(py::init<Vector, Vector, std::vector<Index>>())
+      .def("encode", encode);
 
   py::class_<BoundCommittee>(module, "Committee")
       .def(py::init<const py::tuple&, Scaling, Scaling>())

@@ -94,7 +94,6 @@ struct AssociativeRule {
 struct NonFinite {
   bool nan, infinity;
 };
-using Oddities = NonFinite;  // only for linalg/vectors.hpp
 
 struct Kernels {
   const char* name;
@@ -124,7 +123,6 @@ struct Kernels {
   void (*square_root)(const double* in, double* out, Index count);
   void (*narrow)(const double* in, float* out, Index count);
   NonFinite (*find_non_finite)(const double* x, Index count);
-  decltype(find_non_finite) oddities;  // the same, only for linalg/vectors.hpp
   // Returns Σ w(t − a)² and sets s = factor·w(t − a), both without the entries where t is NaN.
   double (*squared_error)(const double* t, const double* a, const double* w, double factor,
                           double* s, Index count);

@@ -33,7 +33,6 @@ constinit const Kernels MQ_TABLE{
     .square_root = square_root,
     .narrow = narrow,
     .find_non_finite = find_non_finite,
-    .oddities = find_non_finite,
     .squared_error = squared_error,
     .associate = associate_rows,
     .factor_panel = factor_panel,

@@ -57,7 +57,7 @@ inline bool is_zero(ConstSpan x) {
 }
 
 inline bool is_finite(ConstSpan x) {
-  const Oddities found = kernels().oddities(x.data(), std::ssize(x));
+  const NonFinite found = kernels().find_non_finite(x.data(), std::ssize(x));
   return !found.nan && !found.infinity;
 }
 

@@ -77,15 +77,15 @@ def test_a_search_scores_each_row_once_with_a_member_that_has_not_seen_it():
 
 def test_a_collapsed_network_starts_again_with_a_lighter_penalty():
     x = np.linspace(-1, 1, 200)
-    y = np.sin(25 * x) + 0.05 * rng(0).normal(size=200)
+    y = np.sin(8 * x) + 0.05 * rng(0).normal(size=200)
 
     def effective_parameters(policy):
         with context_for(x, y, policy) as context:
             members = begin_new([TASK.recipe((20,), context)] * 4, context)
         return [member.latest("effective_parameters") for member in members]
 
-    assert min(effective_parameters(policy(collapsed=0))) < 2
-    assert min(effective_parameters(POLICY)) > 20
+    assert max(effective_parameters(policy(first_penalty=1e3, collapsed=0))) < 2
+    assert min(effective_parameters(policy(first_penalty=1e3))) > 10
 
 
 def test_finishing_leaves_the_members_that_it_was_given():

@@ -10,10 +10,9 @@ from typing import Any, NamedTuple, Protocol, TypeVar
 import numpy as np
 
 from marquardt import _core
-from marquardt._base import checks
+from marquardt._base import checks, seeds
 from marquardt._base.parallel import Job, Poll, run_jobs
 from marquardt._base.progress import progress_bar
-from marquardt._base.seeds import STARTS
 from marquardt._data.rows import Data
 from marquardt._network.network import Network
 from marquardt._optimize.loop import method_and_options
@@ -70,7 +69,7 @@ class Plan(NamedTuple):
         """Seeds for `count` runs. Asking for more leaves the first ones as they are."""
         count = checks.integer(count, name, at_least=1)
         _core.require_memory(4096.0 * count, f"The results of {name}={count}", "Ask for fewer.")
-        return [STARTS.seed(self.options.seed, k) for k in range(count)]
+        return seeds.drawn(self.options.seed, count)
 
     def redrawn(self, net: Network, init: str, seed: int) -> Network:
         """A copy with new initial values for the free parameters."""

@@ -137,6 +137,8 @@ def classify(
     names = column_names(X)
     if earlier is not None:
         X = by_name(X, earlier.inputs.names, "X")
+    if weights is not None and not is_dask_array(weights):
+        weights = as_numbers(weights, "sample_weight")
     if np.shape(weights)[1:] not in ((), (1,)):
         raise ValueError("sample_weight must have one count per row of labels")
     source = _source(X, one_hot, weights, earlier, "labels")

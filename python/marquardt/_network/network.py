@@ -256,7 +256,12 @@ class Network:
 
     def copy(self) -> Network:
         """An equal network with weights of its own."""
-        return rebuild(*self._definition())
+        twin = Network.__new__(Network)
+        twin._sizes, twin._f, twin._rigid = self._sizes, self._f, self._rigid
+        twin._layout, twin._training = self._layout, threading.Lock()
+        twin._allocate([b is not None for b in self._b])
+        twin._x[:] = self._x
+        return twin
 
     def _data(self, P: object, T: object, sample_weight: object = None) -> Data:
         return Data.checked(P, T, sample_weight, (self._sizes[0], self._sizes[-1]))

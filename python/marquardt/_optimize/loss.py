@@ -53,4 +53,4 @@ LOSSES = {loss.name: loss for loss in (SQUARED, CROSS_ENTROPY)}
 
 
 def loss_named(name: object) -> Loss:
-    return LOSSES[checks.choice(name, "loss", LOSSES)]
+    return SQUARED if name is SQUARED.name else LOSSES[checks.choice(name, "loss", LOSSES)]
