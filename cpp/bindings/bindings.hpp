@@ -11,5 +11,6 @@ void bind_network(py::module_& module);
 void bind_problem(py::module_& module);
 void bind_minimize(py::module_& module);
 void bind_model(py::module_& module);
+void bind_dynamics(py::module_& module);
 
 }  // namespace marquardt

@@ -6,6 +6,7 @@
 #include "bindings/problem.hpp"
 #include "bindings/python_sums.hpp"
 #include "optimize/line_search.hpp"
+#include "training/free_run_sums.hpp"
 
 namespace marquardt {
 namespace {
@@ -58,10 +59,15 @@ py::tuple report(Progress& progress, const Method& method) {
   return result;
 }
 
-// From a Problem, an Evaluator or None. Needs the GIL.
+// From a Problem, a FreeRun, an Evaluator or None. Needs the GIL.
 std::unique_ptr<Sums> sums_of(const py::object& source, Index parameters, double noise,
                               std::uint64_t seed, Session& session) {
   if (source.is_none()) return nullptr;
+  if (py::isinstance<FreeRun>(source)) {
+    const auto& free_run = source.cast<const FreeRun&>();
+    if (free_run.parameters() != parameters) throw py::value_error("x does not fit the system");
+    return std::make_unique<FreeRunSums>(free_run, session.team());
+  }
   if (!py::isinstance<BoundProblem>(source))
     return std::make_unique<PythonSums>(source, parameters, session);
   Problem problem = source.cast<const BoundProblem&>().problem;

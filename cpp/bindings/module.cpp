@@ -64,4 +64,5 @@ PYBIND11_MODULE(_core, module) {
   marquardt::bind_model(module);
   marquardt::bind_problem(module);
   marquardt::bind_minimize(module);
+  marquardt::bind_dynamics(module);
 }

@@ -95,11 +95,54 @@ struct NonFinite {
   bool nan, infinity;
 };
 
+// [x⁺; y] = N·a, where a = [z; tanh(Wz)] and z = [x; u; 1]. W and N are row-major.
+struct Recurrence {
+  Index states, inputs, outputs, hidden;
+  const double* W;
+  const double* N;
+};
+
+// Free runs of `widest_lanes` segments side by side. Every array is [step][quantity][segment].
+struct Runs {
+  Index steps, segments;
+  // u, y, the root of each error's weight, and 1 unless this step is the segment's last or later.
+  const double* data;
+  double* tape;  // a
+  double* v;     // the weighted errors, or what stands in their place
+};
+
+// S = ∂x/∂θ along one segment of a tape, with parameters along the lanes. They come in units: the
+// rows of W, the rows of M in N = K + GM, and then x₀ from the column `first_start` on.
+struct Sensitivity {
+  Index drives, first_start;  // the rows of M
+  Index ld;                   // states + outputs, in whole vectors
+  const double* transposed;   // Nᵀ, with rows `ld` apart
+  double* effects;            // ∂[x⁺; y]/∂(net input) of each unit, likewise; Gᵀ and 0 are in place
+  double* jacobian;           // (∂[x⁺; y]/∂x)ᵀ, likewise
+  double* a;                  // padded with zeros
+  double* S;                  // [vector of parameters][state][lane]
+  double* spare;              // as large as S
+};
+
+struct RecurrenceKernels {
+  // Advances x, and adds v² to `squares`. With no `taped`, the tape and v hold one step.
+  void (*run)(const Recurrence&, const Runs&, bool taped, double* x, double* squares, double* work);
+  // v ← the coefficient of t² in v, when W, N and x₀ move by t·`change` and t·dx.
+  void (*bend)(const Recurrence&, const Recurrence& change, const Runs&, const double* dx,
+               double* work);
+  // Adds the derivatives of Σ factors·v·error to dW and dN, lane by lane, and sets dx for x₀.
+  void (*pull_back)(const Recurrence&, const Runs&, const double* factors, double* dW, double* dN,
+                    double* dx, double* work);
+  // One step of S from `tape`, the segment's a. J gets ∂y/∂θ, a row for each output.
+  void (*sense)(const Recurrence&, Sensitivity&, const double* tape, double* J, Index ldj);
+};
+
 struct Kernels {
   const char* name;
   TileKernels<double> f64;
   TileKernels<float> f32;
   void (*dots)(const Dots&);
+  RecurrenceKernels recurrence;
 
   // For one sample: n = Wa + b; s = Wᵀ above; dW = saᵀ and db = s. W is units × inputs, b and db
   // may be null, and n and s have room to be rounded up to whole vectors.

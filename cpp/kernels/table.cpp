@@ -4,6 +4,8 @@
 #include "kernels/packing.hpp"
 #include "kernels/panels.hpp"
 #include "kernels/products.hpp"
+#include "kernels/recurrence.hpp"
+#include "kernels/sensitivity.hpp"
 #include "kernels/single_row.hpp"
 #include "kernels/transfer.hpp"
 
@@ -22,6 +24,7 @@ constinit const Kernels MQ_TABLE{
     .f64 = tile_kernels<double>,
     .f32 = tile_kernels<float>,
     .dots = dots,
+    .recurrence = {run_free, bend_runs, pull_back, sense},
     .weigh_row = weigh_row,
     .weigh_row_back = weigh_row_back,
     .row_gradient = row_gradient,

@@ -34,7 +34,7 @@ class LocalModel {
   bool is_finite() const;
 
   // False unless H + (λ + μ)I is positive definite. The functions below need it to be.
-  bool factor(double mu);
+  virtual bool factor(double mu);
 
   // Δx = −(H + (λ + μ)I)⁻¹g
   virtual void step(Span dx) = 0;

@@ -119,3 +119,45 @@ def minimize(
 def line_search(
     F: Callable[[float], float], epsilon: float, tol: float, /
 ) -> tuple[float, float, list[_Interval], list[_Interval]]: ...
+
+class Segments:
+    def __init__(
+        self, u: _Array, y: _Array, weights: _Array, bounds: NDArray[np.intp], /
+    ) -> None: ...
+    @property
+    def weight(self) -> _Array: ...
+
+class FreeRun:
+    def __init__(
+        self,
+        segments: Segments,
+        hidden: int,
+        K: _Array,
+        G: _Array,
+        scales: _Array,
+        start_scale: float,
+        noise: _Array,
+        least_noise: float,
+        stride: int,
+        /,
+    ) -> None: ...
+    def errors(self, x: _Array, threads: int, /) -> _Array: ...
+    def derivatives(self, x: _Array, dx: _Array, threads: int, /) -> tuple[_Array, ...]: ...
+    def evidence(
+        self, x: _Array, penalty: float, threads: int, /
+    ) -> tuple[float, float] | None: ...
+    def trajectory(self, x: _Array, states: _Array, threads: int, /) -> None: ...
+
+def track(
+    W: _Array,
+    N: _Array,
+    noise: _Array,
+    starts: _Array,
+    spread: _Array,
+    trial_rows: int,
+    u: _Array,
+    y: _Array,
+    ahead: int,
+    with_states: bool,
+    /,
+) -> tuple[_Array, _Array]: ...

@@ -15,6 +15,7 @@ from marquardt.reference.default_methods import (
     bayesian_lm,
     geodesic_lm,
 )
+from marquardt.reference.dynamics import free_run, kalman_filter, recurrent_step
 from marquardt.reference.methods import (
     Problem,
     cgbp,
@@ -56,12 +57,14 @@ __all__ = [
     "cgbp",
     "error",
     "forward",
+    "free_run",
     "geodesic_lm",
     "golden_section",
     "gradient",
     "hebb",
     "instar",
     "jacobian",
+    "kalman_filter",
     "lbfgs",
     "lm_step",
     "lmbp",
@@ -72,6 +75,7 @@ __all__ = [
     "outstar",
     "parameters",
     "predict",
+    "recurrent_step",
     "rprop",
     "scg",
     "sdbp",

@@ -1,0 +1,91 @@
+"""Every constant of the rule that identifies a system by its free run."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from marquardt._fitting.policy import derived, tuned
+
+
+@dataclass(frozen=True)
+class Prior:
+    """The objective is Σ N·log MSE + penalty·‖weights/scales‖², over the outputs."""
+
+    penalty: float = tuned(10.0)
+    # The scale of the linear part's distance from its start. That of the other weights is 1.
+    linear_scale: float = tuned(10**0.5)
+    # With the penalty, this gives x₀ the variance 1 that the states have.
+    start_scale: float = derived(10**0.5)
+    # A mean square of standardised errors that counts as none.
+    least_noise: float = tuned(1e-14)
+    # Neighbouring errors are alike, so the evidence overstates what a weight gains.
+    occam: float = tuned(10.0)
+
+
+@dataclass(frozen=True)
+class Start:
+    """The linear models that networks start from, and the dead time."""
+
+    orders: tuple[int, ...] = tuned((1, 2, 3, 4, 6, 8))
+    longest_horizon: int = tuned(40)
+    epochs: int = tuned(20)
+    segment: int = tuned(256)
+    longest_delay: int = tuned(128)
+    past_outputs: int = tuned(12)
+    delay_order: int = tuned(3)
+    # A dead time whose linear model has this share of the MSE without one is beyond doubt.
+    certain_delay: float = tuned(0.5)
+    # Every second network starts with this much noise in the linear part.
+    shake: float = tuned(0.5)
+
+
+@dataclass(frozen=True)
+class Race:
+    """Work is counted, not timed, so that a seed gives the same model on a busy machine."""
+
+    sample_rows: int = tuned(8192)
+    pieces: int = tuned(4)
+    hidden: tuple[int, ...] = tuned((4, 8))
+    # The starts of each size are this many rows over those of the sample, within limits.
+    start_rows: int = tuned(6000)
+    starts: tuple[int, int] = tuned((2, 6))
+    # (length of the segments, epochs, the share of the runners that goes on)
+    heats: tuple[tuple[int, int, float], ...] = tuned(((64, 30, 0.6), (256, 30, 0.5), (2048, 30, 1)))
+    members: int = tuned(5)
+    most_weights: int = tuned(500)
+    growth_epochs: int = tuned(60)
+    final_epochs: int = tuned(100)
+    final_segment: int = tuned(4096)
+    longest_segment: int = tuned(32768)
+    # Whole records are trained on if their MSE is this many times that of the segments.
+    drift: float = tuned(1.1)
+    # JᵀJ comes from about so many errors for each weight.
+    errors_per_weight: int = tuned(16)
+    # Training ends once a round of epochs lowers the objective by less than this for each error.
+    round_epochs: int = tuned(10)
+    tolerance: float = tuned(2e-3)
+    # A member may have this many times the MSE of the best.
+    tolerated: float = tuned(4.0)
+
+
+@dataclass(frozen=True)
+class Tracking:
+    """The Kalman filter that finds the state."""
+
+    starts: int = tuned(24)
+    # The process noises to try, as variances of the drives over the free run's MSE.
+    disturbances: tuple[float, ...] = tuned((1e-4, 1e-2, 1e-1, 1.0, 10.0, 100.0))
+    horizons: tuple[int, ...] = tuned((1, 16))
+    rows: int = tuned(2048)
+    window: int = tuned(50)
+
+
+@dataclass(frozen=True)
+class DynamicsPolicy:
+    prior: Prior = Prior()
+    start: Start = Start()
+    race: Race = Race()
+    tracking: Tracking = Tracking()
+
+
+DYNAMICS = DynamicsPolicy()
