@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterable
 from dataclasses import replace
 
@@ -108,19 +109,63 @@ def _state_space(
 
 
 def balanced(draft: Draft, trainer: Trainer) -> Draft:
-    """The same linear model, in states of mean 0 and covariance I with uncorrelated increments."""
-    n, steps = draft.states, trainer.signals.steps(longest_lag(draft.taps))
+    """The same model, in states of mean 0 and covariance I with uncorrelated increments.
+
+    Its present linear part becomes the one that it is drawn back to.
+    """
+    n, steps = draft.states, trainer.signals.within(draft.bounds).steps()
     x = trainer.states(draft)[steps]
+    if not (np.isfinite(draft.misfit) and np.abs(x).max() < 1 / _FLOOR):
+        return draft
     z = np.c_[x, trainer.signals.inputs(draft.taps)[steps], np.ones(len(x))]
-    K, center = draft.N, x.mean(axis=0)
+    center = x.mean(axis=0)
     T = whitening(x - center)
-    increments = (z @ K[:n].T - x) @ T.T
+    increments = (np.c_[z, np.tanh(z @ draft.W.T)] @ draft.N[:n].T - x) @ T.T
     rotation = np.linalg.eigh(increments.T @ increments)[1]
     T = rotation.T @ T
-    K[:, -1] += K[:, :n] @ center
+    # The old z in terms of the new.
+    back = np.eye(z.shape[1])
+    back[:n, :n], back[:n, -1] = np.linalg.inv(T), center
+    K, bent = np.split(draft.N, [z.shape[1]], axis=1)
+    K = K @ back
     K[:n, -1] -= center
-    K[:, :n] = K[:, :n] @ np.linalg.inv(T)
-    K[:n] = T @ K[:n]
+    K[:n], bent[:n] = T @ K[:n], T @ bent[:n]
     x0 = (draft.x0 - center) @ T.T
-    fresh = _state_space(K, increments @ rotation, draft.taps, draft.bounds, x0, draft.noise)
-    return replace(fresh, misfit=draft.misfit)
+    linear = _state_space(K, increments @ rotation, draft.taps, draft.bounds, x0, draft.noise)
+    M = np.c_[linear.M, bent / linear.G.diagonal()[:, None]]
+    return replace(draft, K=K, G=linear.G, W=draft.W @ back, M=M, x0=x0)
+
+
+def deepened(draft: Draft, random: np.random.Generator) -> Draft:
+    """With one more state, which follows a mixture of the others and the inputs, to no effect."""
+    n, columns = draft.states, draft.K.shape[1]
+    rate = min(1.5 * float(np.median(draft.G.diagonal()[:n])), 0.8)
+    mixture = random.normal(0, (columns - 1) ** -0.5, columns)
+    mixture[-1] = 0
+    K, W, M = (np.insert(part, n, 0, axis=1) for part in (draft.K, draft.W, draft.M))
+    return replace(
+        draft,
+        K=np.insert(K, n, np.insert(rate * mixture, n, 1 - rate), axis=0),
+        G=np.diag(np.insert(draft.G.diagonal(), n, rate)),
+        W=W,
+        M=np.insert(M, n, 0, axis=0),
+        x0=np.c_[draft.x0, draft.x0 @ mixture[:n]],
+        mu=None,
+    )
+
+
+def integrating(draft: Draft, leak: float) -> Draft | None:
+    """The linear model with an exact integrator in place of a mode that leaks less than this in a
+    step, if it has one. Nothing but the outputs depends on that state, so a network cannot tie its
+    behaviour to the levels that training happened to visit."""
+    n = draft.states
+    _, sizes, axes = np.linalg.svd(draft.K[:n, :n] - np.eye(n))
+    if not sizes[-1] < leak:
+        return None
+    K, axes = draft.N, axes[::-1]
+    K[:, :n] = K[:, :n] @ axes.T
+    K[:n] = axes @ K[:n]
+    K[:n, 0] = np.eye(n)[0]
+    increments = math.sqrt(n) * draft.G[:n, :n] @ axes.T
+    fresh = _state_space(K, increments, draft.taps, draft.bounds, draft.x0 @ axes.T, draft.noise)
+    return replace(fresh, seen=1 - np.eye(K.shape[1])[0])

@@ -2,24 +2,26 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 
-from marquardt._fitting.policy import derived, tuned
+from marquardt._fitting.policy import tuned
 
 
 @dataclass(frozen=True)
 class Prior:
     """The objective is Σ N·log MSE + penalty·‖weights/scales‖², over the outputs."""
 
+    # It is the errors' redundancy times a factor, within limits.
     penalty: float = tuned(10.0)
+    penalty_factor: float = tuned(1.0)
+    penalties: tuple[float, float] = tuned((1.0, 10.0))
     # The scale of the linear part's distance from its start. That of the other weights is 1.
     linear_scale: float = tuned(10**0.5)
-    # With the penalty, this gives x₀ the variance 1 that the states have.
-    start_scale: float = derived(10**0.5)
     # A mean square of standardised errors that counts as none.
     least_noise: float = tuned(1e-14)
-    # Neighbouring errors are alike, so the evidence overstates what a weight gains.
-    occam: float = tuned(10.0)
+    # The weight of the evidence's log determinant, over the penalty.
+    occam: float = tuned(1.0)
 
 
 @dataclass(frozen=True)
@@ -29,7 +31,7 @@ class Start:
     orders: tuple[int, ...] = tuned((1, 2, 3, 4, 6, 8))
     longest_horizon: int = tuned(40)
     epochs: int = tuned(20)
-    segment: int = tuned(256)
+    segment: int = tuned(2048)
     longest_delay: int = tuned(128)
     past_outputs: int = tuned(12)
     delay_order: int = tuned(3)
@@ -37,6 +39,8 @@ class Start:
     certain_delay: float = tuned(0.5)
     # Every second network starts with this much noise in the linear part.
     shake: float = tuned(0.5)
+    # Every third starts with its units this many times as steep.
+    sharpness: float = tuned(2.5)
 
 
 @dataclass(frozen=True)
@@ -50,8 +54,14 @@ class Race:
     start_rows: int = tuned(6000)
     starts: tuple[int, int] = tuned((2, 6))
     # (length of the segments, epochs, the share of the runners that goes on)
-    heats: tuple[tuple[int, int, float], ...] = tuned(((64, 30, 0.6), (256, 30, 0.5), (2048, 30, 1)))
-    members: int = tuned(5)
+    heats: tuple[tuple[int, int, float], ...] = tuned(((64, 25, 0.5), (256, 30, 0.5), (2048, 30, 1)))
+    # (most rows, members)
+    members: tuple[tuple[float, int], ...] = tuned(((2000, 9), (10_000, 5), (math.inf, 3)))
+    growth_rows: int = tuned(24_576)
+    # In MSE, with its cost in evidence: how far behind the best, and the least gain of growing.
+    hopeless: float = tuned(4.0)
+    worthwhile: float = tuned(0.01)
+    polish_epochs: int = tuned(20)
     most_weights: int = tuned(500)
     growth_epochs: int = tuned(60)
     final_epochs: int = tuned(100)
@@ -59,6 +69,8 @@ class Race:
     longest_segment: int = tuned(32768)
     # Whole records are trained on if their MSE is this many times that of the segments.
     drift: float = tuned(1.1)
+    # Longer segments are reached by stages if they multiply the MSE by this.
+    stray: float = tuned(30.0)
     # JᵀJ comes from about so many errors for each weight.
     errors_per_weight: int = tuned(16)
     # Training ends once a round of epochs lowers the objective by less than this for each error.

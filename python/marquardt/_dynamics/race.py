@@ -11,6 +11,8 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 
 from marquardt._base.parallel import Poll, run_jobs
+from marquardt._data.correlation import redundancy
+from marquardt._dynamics.linear import deepened, stabilized
 from marquardt._dynamics.policy import DynamicsPolicy
 from marquardt._dynamics.shooting import Draft, Trainer
 from marquardt._dynamics.signals import Signals
@@ -29,10 +31,12 @@ class Course:
     options: FitOptions
     policy: DynamicsPolicy
     pacing: Pacing
+    free_order: bool = True
 
     def sampled(self, rows: int | None = None) -> Course:
         race = self.policy.race
-        return replace(self, signals=self.signals.sample(rows or race.sample_rows, race.pieces))
+        rows = rows or race.sample_rows
+        return self.on(self.signals.sample(rows, race.pieces * rows // race.sample_rows))
 
     def each(
         self, work: Callable[[Trainer, Item], Result], items: Sequence[Item], time_share: float
@@ -46,6 +50,25 @@ class Course:
         self.pacing.expect(len(items))
         return run_jobs([partial(job, item) for item in items], self.options.threads)
 
+    def tempered(self, draft: Draft) -> Course:
+        """With the penalty that suits this draft's errors: the more alike, the less they say."""
+        if not math.isfinite(draft.misfit):
+            return self
+        errors = self.each(Trainer.errors, [draft], 1)[0]
+        prior = self.policy.prior
+        alike = np.exp(np.mean([np.log(redundancy(column)) for column in errors.T]))
+        penalty = float(np.clip(prior.penalty_factor * alike, *prior.penalties))
+        return replace(self, policy=replace(self.policy, prior=replace(prior, penalty=penalty)))
+
+    def on(self, signals: Signals) -> Course:
+        return replace(self, signals=signals)
+
+    @property
+    def members(self) -> int:
+        rows = self.signals.records[:, 1].sum()
+        usual = next(count for most, count in self.policy.race.members if rows <= most)
+        return self.options.members or usual
+
     def random(self, *keys: int) -> np.random.Generator:
         return np.random.default_rng([self.options.seed, *keys])
 
@@ -56,20 +79,22 @@ class Runner(NamedTuple):
     draft: Draft
 
 
-def entrants(linear: Sequence[Draft], course: Course) -> list[Runner]:
-    """Networks of each size around each linear model."""
+def entrants(linear: Sequence[Sequence[Draft]], course: Course) -> list[Runner]:
+    """Networks of each size around the linear models of each order, which take turns."""
     race, given = course.policy.race, course.options.hidden
     sizes = race.hidden if given is None else (sum(given),)
     least, most = race.starts
     starts = min(max(race.start_rows // course.signals.rows, least), most)
-    starts = max(starts, math.ceil(2 * _members(course) / (len(linear) * len(sizes))))
+    starts = max(starts, math.ceil(2 * course.members / (len(linear) * len(sizes))))
     runners: list[Runner] = []
-    for draft in linear:
-        for hidden in sizes:
-            for start in range(starts if hidden else 1):
+    for drafts in linear:
+        for place, hidden in enumerate(sizes):
+            for start in range(starts if hidden else len(drafts)):
                 random = course.random(len(runners))
-                new = draft.widened(hidden, random)
-                if start % 2:
+                new = drafts[(start + start // 2 + place) % len(drafts)].widened(hidden, random)
+                if start % 3 == 2:
+                    new = replace(new, W=course.policy.start.sharpness * new.W)
+                if hidden and start % 2:
                     new = _shaken(new, course.policy.start.shake, random)
                 runners.append(Runner(math.inf, len(runners), new))
     return runners
@@ -81,21 +106,29 @@ def _shaken(draft: Draft, size: float, random: np.random.Generator) -> Draft:
     change = random.normal(0, size / math.sqrt(max(n, 1)), (draft.G.shape[1], K.shape[1]))
     change[n:], change[:, -1] = 0, 0
     K += draft.G @ (change if draft.seen is None else change * draft.seen)
-    return replace(draft, K=K, noise=np.ones_like(draft.noise))
+    K[:n, :n] = stabilized(K[:n, :n])
+    return replace(draft, K=K, misfit=math.inf, noise=np.ones_like(draft.noise))
 
 
-def _members(course: Course) -> int:
-    return course.options.members or course.policy.race.members
+def heats(runners: list[Runner], course: Course) -> tuple[list[Runner], Course]:
+    """Short segments smooth the objective, and long ones show instability. The best comes first.
 
-
-def heats(runners: list[Runner], course: Course) -> list[Runner]:
-    """Short segments smooth the objective, and long ones show instability. The best comes first."""
+    On short segments, free starting states flatter a high order. So the best of each order goes on.
+    """
     race = course.policy.race
     for index, (length, epochs, share) in enumerate(race.heats):
         work = partial(_advanced, length=length, epochs=epochs)
         runners = sorted(course.each(work, runners, 0.2 + 0.1 * index))
-        runners = runners[: max(math.ceil(share * len(runners)), _members(course))]
-    return runners[: _members(course)]
+        course = course.tempered(runners[0].draft)
+        orders = [runner.draft.states for runner in runners]
+        count = max(math.ceil(share * len(runners)), course.members)
+        runners = [
+            runner
+            for place, (runner, n) in enumerate(zip(runners, orders, strict=True))
+            if orders[:place].count(n) < (share * orders.count(n) if index == 0 else 1)
+            or (index > 0 and place < count)
+        ]
+    return runners[: course.members], course
 
 
 def _advanced(trainer: Trainer, runner: Runner, length: int, epochs: int) -> Runner:
@@ -104,31 +137,49 @@ def _advanced(trainer: Trainer, runner: Runner, length: int, epochs: int) -> Run
 
 
 def grown(runners: list[Runner], course: Course) -> list[Runner]:
-    """Each with its units doubled for as long as that raises the evidence."""
-    race = course.policy.race
+    """Each with twice the units, or one more state, for as long as that raises the evidence.
+
+    A runner that lags far behind gives its place to a copy of the best, which grows in its own way.
+    """
+    race, options = course.policy.race, course.options
+    best, gap = runners[0], math.log(race.hopeless)
+    runners = [r if r.score < best.score + gap else best._replace(number=r.number) for r in runners]
 
     def grow(trainer: Trainer, runner: Runner) -> Runner:
-        length = race.heats[1][0]
-        runner = _advanced(trainer, runner, length, race.growth_epochs)
-        while runner.draft.hidden and trainer.turn.seconds_left() > 0:
-            draft = runner.draft
-            wider = draft.widened(draft.hidden, course.random(runner.number, draft.hidden))
-            if wider.size > race.most_weights:
-                break
-            rival = _advanced(trainer, runner._replace(draft=wider), length, race.growth_epochs)
-            if not rival.score < runner.score:
-                break
-            runner = rival
+        length = _usual_length(trainer)
+        runner = _advanced(trainer, runner, length, race.growth_epochs // 2)
+        random = course.random(runner.number, 1)
+        moves: list[Callable[[Draft], Draft]] = []
+        if options.hidden is None and runner.draft.hidden:
+            moves.append(lambda draft: draft.widened(draft.hidden, random))
+        if course.free_order and runner.draft.seen is None:
+            moves.append(lambda draft: deepened(draft, random))
+        while moves and trainer.turn.seconds_left() > 0:
+            move = moves.pop(0)
+            larger = move(runner.draft)
+            if larger.size > race.most_weights:
+                continue
+            rival = _advanced(trainer, runner._replace(draft=larger), length, race.growth_epochs)
+            if rival.score < runner.score - race.worthwhile:
+                runner = rival
+                moves.append(move)
         return runner
 
-    return runners if course.options.hidden is not None else course.each(grow, runners, 0.65)
+    return sorted(course.each(grow, runners, 0.65))
+
+
+def _usual_length(trainer: Trainer) -> int:
+    """As long as segments can be and still fill the lanes."""
+    race = trainer.policy.race
+    return min(max(trainer.signals.rows // 8, race.heats[1][0]), race.final_segment)
 
 
 def finished(trainer: Trainer, draft: Draft) -> Draft:
     """On all rows. Segments hide a slow drift, so they grow for as long as that shows one."""
     race, signals = trainer.policy.race, trainer.signals
-    length = min(max(signals.rows // 8, race.heats[1][0]), race.final_segment)
-    draft = trainer.train(draft, length, race.final_epochs)
+    length = _usual_length(trainer)
+    epochs = max(race.final_epochs * race.growth_rows // signals.rows, race.polish_epochs)
+    draft = trainer.train(draft, length, min(epochs, race.final_epochs))
     longest = min(signals.longest, race.longest_segment)
     while length < longest:
         whole = trainer.train(draft, longest, 0)

@@ -99,7 +99,7 @@ class Shooting:
         row = np.r_[prior.linear_scale * seen, np.ones(draft.hidden)]
         self._scales = np.r_[np.tile(seen, draft.hidden), np.tile(row, len(draft.M))]
         weights = np.r_[draft.W.ravel(), draft.M.ravel()] / np.where(self._scales, self._scales, 1)
-        self._x = np.r_[weights, draft.x0.ravel() / prior.start_scale]
+        self._x = np.r_[weights, draft.x0.ravel() / math.sqrt(prior.penalty)]
 
     def states(self, rows: int, threads: int) -> Array:
         """At each row; NaN outside the segments."""
@@ -121,7 +121,7 @@ class Shooting:
             draft,
             W=W.reshape(draft.W.shape),
             M=M.reshape(draft.M.shape),
-            x0=starts.reshape(draft.x0.shape) * prior.start_scale,
+            x0=starts.reshape(draft.x0.shape) * math.sqrt(prior.penalty),
             noise=noise,
             misfit=misfit / max(self._counts.sum(), 1),
         )
@@ -179,7 +179,7 @@ class Shooting:
             draft.K,
             draft.G,
             self._scales,
-            prior.start_scale,
+            math.sqrt(prior.penalty),
             noise,
             prior.least_noise,
             max(int(stride), 1),
@@ -202,13 +202,23 @@ class Trainer:
     def train(
         self, draft: Draft, length: int, epochs: int, tolerance: float | None = None
     ) -> Draft:
-        """On segments of that length."""
+        """On segments of that length. If they make the run stray, it gets there by stages."""
+        race = self.policy.race
+        shooting = self._shooting(draft, length)
+        present = int(draft.bounds[:, 1].max())
+        while epochs and math.isfinite(draft.misfit) and 2 * present < min(length, self.signals.longest):
+            if (shooting.scored(self.turn.threads).noise < race.stray * draft.noise).all():
+                break
+            present *= 2
+            draft = self._shooting(draft, present).trained(race.round_epochs // 2, self.turn)
+            shooting = self._shooting(draft, length)
+        return shooting.trained(epochs, self.turn, tolerance)
+
+    def _shooting(self, draft: Draft, length: int) -> Shooting:
         bounds, segments = self.signals.segments(draft.taps, length)
         if not np.array_equal(bounds, draft.bounds):
             draft = replace(draft, bounds=bounds, x0=self._states_at(draft, bounds[:, 0]))
-        return Shooting(draft, self.signals, self.policy, segments).trained(
-            epochs, self.turn, tolerance
-        )
+        return Shooting(draft, self.signals, self.policy, segments)
 
     def score(self, draft: Draft) -> float:
         """−2·log evidence for each error, with extra weight on the complexity."""
@@ -216,7 +226,17 @@ class Trainer:
             return math.inf
         complexity, _ = Shooting(draft, self.signals, self.policy).complexity(self.turn.threads)
         errors = self.signals.rows * self.signals.y.shape[1]
-        return draft.misfit + self.policy.prior.occam * complexity / errors
+        prior, share = self.policy.prior, self.signals.rows / self.signals.records[:, 1].sum()
+        # The rows beyond a sample will pay for their part.
+        return float(draft.misfit + max(prior.occam * prior.penalty * share, 1) * complexity / errors)
+
+    def errors(self, draft: Draft) -> Array:
+        """Of the free run, at the rows of the segments."""
+        steps = self.signals.within(draft.bounds).steps()
+        z = np.c_[self.states(draft)[steps], self.signals.inputs(draft.taps)[steps]]
+        z = np.c_[z, np.ones(len(z))]
+        run = np.c_[z, np.tanh(z @ draft.W.T)] @ draft.N[draft.states :].T
+        return np.asarray((run - self.signals.y[steps]) * np.sqrt(self.signals.weights[steps]))
 
     def _states_at(self, draft: Draft, rows: Indices) -> Array:
         """From the draft's own segments, or else from a filter over the rows before."""
@@ -226,6 +246,6 @@ class Trainer:
         for place in np.flatnonzero(~np.isfinite(known).all(axis=1)):
             row = rows[place]
             origin = records[np.searchsorted(records, row, "right") - 1]
-            before = slice(max(row - self.policy.start.segment, origin), row + 1)
+            before = slice(max(row - self.policy.race.heats[1][0], origin), row + 1)
             known[place] = system.track(inputs[before], self.signals.y[before], 1, True)[1][-1]
         return np.where(np.isfinite(known), known, 0)
