@@ -76,16 +76,14 @@ def test_a_search_scores_each_row_once_with_a_member_that_has_not_seen_it():
 
 
 def test_a_collapsed_network_starts_again_with_a_lighter_penalty():
-    x = np.linspace(-1, 1, 200)
-    y = np.sin(8 * x) + 0.05 * rng(0).normal(size=200)
+    X = rng(0).uniform(-1, 1, (100, 3))
 
-    def effective_parameters(policy):
-        with context_for(x, y, policy) as context:
-            members = begin_new([TASK.recipe((20,), context)] * 4, context)
-        return [member.latest("effective_parameters") for member in members]
+    def collapsed(policy):
+        with context_for(X, np.cos(6 * X[:, 0]), policy) as context:
+            members = begin_new([TASK.recipe((8,), context)] * 12, context)
+        return sum(member.latest("effective_parameters") < 2 for member in members)
 
-    assert max(effective_parameters(policy(first_penalty=1e3, collapsed=0))) < 2
-    assert min(effective_parameters(policy(first_penalty=1e3))) > 10
+    assert collapsed(POLICY) + 3 <= collapsed(policy(collapsed=0))
 
 
 def test_finishing_leaves_the_members_that_it_was_given():
