@@ -1,18 +1,16 @@
 """Fits under a changed policy, to reach with little data what large data reaches."""
 
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import fields, replace
 
-import numpy as np
-
-from marquardt._data.columns import Columns
-from marquardt._data.rows import Data
+from marquardt._fitting.findings import Findings
 from marquardt._fitting.fit import classify, regress
+from marquardt._fitting.intake import checked_table
 from marquardt._fitting.options import FitOptions
+from marquardt._fitting.pacing import Pacing
 from marquardt._fitting.policy import POLICY
+from marquardt._fitting.preparation import Preparation
 from marquardt._fitting.regression import Regression
-from marquardt._fitting.stages import opened
-from marquardt._training.local_source import LocalSource
 
 
 def policy(**changes):
@@ -36,8 +34,8 @@ def classify_with(policy, X, labels, sample_weight=None, start=None, **keywords)
 @contextmanager
 def context_for(X, y, policy=POLICY, **keywords):
     """What the stages of a regression take."""
-    data = Data(*(np.reshape(table, (len(table), -1)) for table in (X, y)))
-    columns = Columns.fit(data.P), Columns.fit(data.T)
+    table = checked_table(X, y, None, None, Regression(), None, policy)
     options = FitOptions.checked(**keywords)
-    with opened(LocalSource(data), columns, Regression(), options, policy) as context:
-        yield context
+    with closing(Pacing(options, policy.budget.quiet_seconds)) as pacing:
+        preparation = Preparation(table, Regression(), None, options, policy, pacing)
+        yield preparation.context(Findings.none_for(preparation.drawn.data))

@@ -72,7 +72,7 @@ def test_column_names_follow_scikit_learns_rule():
     assert estimator.model_.input_names == ("flow", "head")
 
 
-@pytest.mark.parametrize("rows", [X[0], X[:0], X[:, :1], X[None], X * np.nan, X + np.inf])
+@pytest.mark.parametrize("rows", [X[0], X[:0], X[:, :1], X[None], X + np.inf])
 def test_the_quick_path_admits_nothing_that_scikit_learn_refuses(rows):
     with pytest.raises(ValueError, match=r"Expected 2D|0 sample|1 features|dim 3|contains"):
         Regressor(**SMALL).fit(X, Y).predict(rows)
@@ -106,9 +106,8 @@ def test_masked_entries_are_not_taken_for_values():
     masked = np.ma.masked_less(X, 0)
     for kind, y in (Regressor, Y), (Classifier, LABELS):
         estimator = kind(**SMALL).fit(np.ma.array(X), np.ma.array(y))
-        with pytest.raises(ValueError, match="NaN"):
-            estimator.predict(masked)
-        with pytest.raises(ValueError, match="NaN"):
-            estimator.fit(masked, y)
+        gaps = masked.filled(np.nan)
+        expected = kind(**SMALL).fit(gaps, y).predict(gaps)
+        assert np.array_equal(estimator.fit(masked, y).predict(masked), expected)
         with pytest.raises(ValueError, match=r"NaN|masked"):
             estimator.fit(X, np.ma.array(y, mask=y == y.flat[0]))

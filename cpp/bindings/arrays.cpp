@@ -30,18 +30,18 @@ double* values_of(py::handle array, Index size) {
   return reinterpret_cast<double*>(py::detail::array_proxy(array.ptr())->data);
 }
 
-Table table_of(const py::array& array, Index columns, const Scaling* scaling) {
+Table table_of(const py::array& array, Index columns, const Encoder* encoder) {
   constexpr char foreign_order = std::endian::native == std::endian::little ? '>' : '<';
   if (array.ndim() != 2) throw py::value_error("expected a 2-D array");
   const Table table(array.data(), array.dtype().kind(), array.itemsize(), array.shape(0),
-                    array.shape(1), array.strides(0), array.strides(1), scaling,
+                    array.shape(1), array.strides(0), array.strides(1), encoder,
                     array.dtype().byteorder() == foreign_order);
   if (table.columns() != columns)
     throw py::value_error("expected " + std::to_string(columns) + " columns");
   return table;
 }
 
-std::optional<Table> plain_table(py::handle object, Index columns, const Scaling* scaling) {
+std::optional<Table> plain_table(py::handle object, Index columns, const Encoder* encoder) {
   if (Py_TYPE(object.ptr()) != numpy().PyArray_Type_) return {};
   const auto* array = py::detail::array_proxy(object.ptr());
   if (array->descr != float64() || array->nd < 1 || array->nd > 2) return {};
@@ -49,7 +49,7 @@ std::optional<Table> plain_table(py::handle object, Index columns, const Scaling
   const Index rows = is_row ? 1 : array->dimensions[0];
   if (rows == 0 || (!is_column && array->dimensions[array->nd - 1] != columns)) return {};
   return Table(array->data, 'f', sizeof(double), rows, columns, array->strides[0],
-               array->strides[array->nd - 1], scaling);
+               array->strides[array->nd - 1], encoder);
 }
 
 py::array new_array(std::initializer_list<Index> shape, const char* subject, const char* advice) {

@@ -22,12 +22,12 @@ inline Span span_of(py::handle array, Index size) {
 }
 
 // A 2-D array that delivers `columns` columns.
-Table table_of(const py::array& array, Index columns, const Scaling* scaling = nullptr);
+Table table_of(const py::array& array, Index columns, const Encoder* encoder = nullptr);
 
 // The rows of a user's argument, if it is a float64 array that needs no conversion or explanation.
 // A 1-D array is one row, or one column where one is expected.
 std::optional<Table> plain_table(py::handle object, Index columns,
-                                 const Scaling* scaling = nullptr);
+                                 const Encoder* encoder = nullptr);
 
 // An uninitialised array, or MemoryError.
 py::array new_array(std::initializer_list<Index> shape, const char* subject = "The result",

@@ -1,4 +1,4 @@
-// What fitted models compute with: scalings, committees and Cholesky factors.
+// What fitted models compute with: encoders, committees and Cholesky factors.
 #include "bindings/arrays.hpp"
 #include "bindings/session.hpp"
 #include "linalg/cholesky.hpp"
@@ -10,7 +10,7 @@ namespace {
 class BoundCommittee {
  public:
   // Each member is (layout, x, share).
-  BoundCommittee(const py::tuple& members, Scaling inputs, Scaling outputs)
+  BoundCommittee(const py::tuple& members, Encoder inputs, Encoder outputs)
       : owners_(members),
         inputs_(std::move(inputs)),
         outputs_(std::move(outputs)),
@@ -62,9 +62,8 @@ class BoundCommittee {
     for (const py::handle member : members) {
       const auto fields = member.cast<py::tuple>();
       const auto& layout = fields[0].cast<const Layout&>();
-      if (layout.inputs() != std::ssize(inputs_.kept) ||
-          layout.outputs() != std::ssize(outputs_.kept)) {
-        throw py::value_error("a network does not fit the scaling");
+      if (layout.inputs() != inputs_.width() || layout.outputs() != outputs_.width()) {
+        throw py::value_error("a network does not fit the encoder");
       }
       views.push_back(
           {&layout, values_of(fields[1], layout.parameters()), fields[2].cast<double>()});
@@ -72,7 +71,7 @@ class BoundCommittee {
     return views;
   }
 
-  Table table(const py::array& P) const { return table_of(P, std::ssize(inputs_.kept), &inputs_); }
+  Table table(const py::array& P) const { return table_of(P, inputs_.width(), &inputs_); }
   bool is_brief(const Table& rows) const {
     return Session::is_brief(committee_.work() * static_cast<double>(rows.rows()));
   }
@@ -89,17 +88,51 @@ class BoundCommittee {
   }
 
   py::tuple owners_;
-  Scaling inputs_, outputs_;
+  Encoder inputs_, outputs_;
   std::vector<Member> members_;
   Committee committee_;
 };
 
+// `features` has a row for each: column, center, scale, least, and a Transform whose kind is −1 if
+// there is none.
+Encoder make_encoder(const Array& constants, const Array& features) {
+  constexpr Index fields = 10;
+  const ConstSpan values = span_of(constants, constants.size());
+  const Index width = features.size() / fields, columns = std::ssize(values);
+  Encoder encoder{{values.begin(), values.end()}, {}, width == columns};
+  const double* row = values_of(features, width * fields);
+  for (Index j = 0; j < width; ++j, row += fields) {
+    const auto column = static_cast<Index>(row[0]);
+    if (column < 0 || column >= columns) throw py::value_error("a feature has no column");
+    std::optional<Transform> transform;
+    if (row[4] >= 0) {
+      const auto kind = static_cast<Transform::Kind>(static_cast<int>(row[4]));
+      transform = {kind, row[5], row[6], row[7], row[8], row[9]};
+    }
+    encoder.features.push_back({column, row[1], row[2], 1 / row[2], transform, row[3]});
+    encoder.one_to_one = encoder.one_to_one && column == j;
+  }
+  return encoder;
+}
+
 // A copy of the rows as networks see them.
-py::array encode(const Scaling& scaling, const py::array& array) {
-  const Index width = std::ssize(scaling.kept);
-  const Table table = table_of(array, width, &scaling);
+py::array encode(const Encoder& encoder, const py::array& array) {
+  const Index width = encoder.width();
+  const Table table = table_of(array, width, &encoder);
   py::array result = new_array({table.rows(), width});
   table.copy_rows(values_of(result));
+  return result;
+}
+
+py::array decode(const Encoder& encoder, const Array& Z) {
+  const Index rows = Z.shape(0);
+  const double* z = values_of(Z, rows * encoder.width());
+  py::array result = new_array({rows, encoder.columns()});
+  double* out = values_of(result);
+  for (Index q = 0; q < rows; ++q, out += encoder.columns()) {
+    std::ranges::copy(encoder.constants, out);
+    for (const Feature& feature : encoder.features) out[feature.column] = feature.decode(*z++);
+  }
   return result;
 }
 
@@ -138,12 +171,13 @@ py::array inverse_quadratic(const Cholesky& cholesky, const Array& B) {
 }  // namespace
 
 void bind_model(py::module_& module) {
-  py::class_<Scaling>(module, "Scaling")
-      .def(py::init<Vector, Vector, std::vector<Index>>())
-      .def("encode", encode);
+  py::class_<Encoder>(module, "Encoder")
+      .def(py::init(&make_encoder))
+      .def("encode", encode)
+      .def("decode", decode);
 
   py::class_<BoundCommittee>(module, "Committee")
-      .def(py::init<const py::tuple&, Scaling, Scaling>())
+      .def(py::init<const py::tuple&, Encoder, Encoder>())
       .def("predict", &BoundCommittee::predict)
       .def("try_predict", &BoundCommittee::try_predict)
       .def("derivative", &BoundCommittee::derivative)

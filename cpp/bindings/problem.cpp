@@ -17,12 +17,12 @@ BoundProblem make_problem(const py::object& layout_object, const py::array& P, c
                           const py::object& outputs, std::string_view loss_name) {
   const auto& layout = layout_object.cast<const Layout&>();
   const Loss& loss = loss_named(loss_name, layout);
-  const auto scaling = [](const py::object& object) {
-    return object.is_none() ? nullptr : object.cast<const Scaling*>();
+  const auto encoder = [](const py::object& object) {
+    return object.is_none() ? nullptr : object.cast<const Encoder*>();
   };
   Rows rows;
-  rows.P = table_of(P, layout.inputs(), scaling(inputs));
-  rows.T = table_of(T, layout.outputs(), scaling(outputs));
+  rows.P = table_of(P, layout.inputs(), encoder(inputs));
+  rows.T = table_of(T, layout.outputs(), encoder(outputs));
   if (weights) rows.weights = table_of(*weights, weights->shape(1) == 1 ? 1 : layout.outputs());
   if (subset) rows.subset = {subset->data(), static_cast<std::size_t>(subset->size())};
   const Index count = rows.P.rows();

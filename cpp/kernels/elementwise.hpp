@@ -12,12 +12,6 @@ void combine(double a, const double* x, double b, const double* y, double* out, 
   });
 }
 
-void standardize(double* x, double center, double gain, Index count) {
-  for_each_vector(count, [=](Index i, Index width) {
-    store_first(x + i, (load_first(x + i, width) - center) * gain, width);
-  });
-}
-
 void square_root(const double* in, double* out, Index count) {
   for (Index i = 0; i < count; ++i) out[i] = __builtin_sqrt(in[i]);
 }

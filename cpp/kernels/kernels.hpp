@@ -91,6 +91,20 @@ struct AssociativeRule {
 };
 
 // Which kinds of non-finite value an array holds.
+// What one of a network's inputs or targets makes of a cell x, before it is standardised.
+struct Transform {
+  enum class Kind : std::uint8_t {
+    number,     // x
+    logarithm,  // log x from `parameter` on, and its tangent below that
+    category,   // 1 if x is `parameter`, and otherwise 0
+    mark        // 0: only a missing cell sets it
+  };
+  Kind kind;
+  double parameter;
+  double low, high;     // a finite x beyond these is missing
+  double missing, gap;  // the standardised results for a missing cell, and for NaN
+};
+
 struct NonFinite {
   bool nan, infinity;
 };
@@ -118,8 +132,9 @@ struct Kernels {
                     double* out, Index ld_out);
   // out = a·x + b·y; out may be x or y.
   void (*combine)(double a, const double* x, double b, const double* y, double* out, Index count);
-  // x ← (x − center)·gain
+  // x ← (x − center)·gain, after the transform if there is one. Infinity becomes NaN.
   void (*standardize)(double* x, double center, double gain, Index count);
+  void (*transform)(const Transform&, double* x, double center, double gain, Index count);
   void (*square_root)(const double* in, double* out, Index count);
   void (*narrow)(const double* in, float* out, Index count);
   NonFinite (*find_non_finite)(const double* x, Index count);

@@ -1,6 +1,7 @@
 // Compiled once per instruction set, with MQ_TABLE and MQ_NAME set by the build.
 #include "kernels/associative.hpp"
 #include "kernels/elementwise.hpp"
+#include "kernels/encoding.hpp"
 #include "kernels/packing.hpp"
 #include "kernels/panels.hpp"
 #include "kernels/products.hpp"
@@ -30,6 +31,7 @@ constinit const Kernels MQ_TABLE{
     .transpose = transpose,
     .combine = combine,
     .standardize = standardize,
+    .transform = transform,
     .square_root = square_root,
     .narrow = narrow,
     .find_non_finite = find_non_finite,

@@ -5,7 +5,7 @@
 
 namespace marquardt {
 
-Committee::Committee(std::span<const Member> members, const Scaling* outputs)
+Committee::Committee(std::span<const Member> members, const Encoder* outputs)
     : members_(members), outputs_(outputs) {
   for (const Member& member : members) {
     if (largest_ == nullptr || member.layout->rows() > largest_->rows()) largest_ = member.layout;
@@ -18,7 +18,7 @@ Index Committee::outputs() const {
 }
 
 void Committee::fill_constants(Index rows, double* out, Index ld_out) const {
-  for (Index q = 0; q < rows; ++q) std::ranges::copy(outputs_->center, out + q * ld_out);
+  for (Index q = 0; q < rows; ++q) std::ranges::copy(outputs_->constants, out + q * ld_out);
 }
 
 void Committee::predict_block(Pass& pass, double* out, Index ld_out) const {
@@ -37,9 +37,9 @@ void Committee::predict_block(Pass& pass, double* out, Index ld_out) const {
   }
   if (units < outputs()) fill_constants(samples, out, ld_out);
   for (Index k = 0; k < units; ++k) {
-    const Index column = outputs_->kept[k];
-    const double center = outputs_->center[column], scale = outputs_->scale[column];
-    for (Index q = 0; q < samples; ++q) out[q * ld_out + column] = sum[k * ld + q] * scale + center;
+    const Feature output = outputs_->features[k];
+    for (Index q = 0; q < samples; ++q)
+      out[q * ld_out + output.column] = output.decode(sum[k * ld + q]);
   }
 }
 
@@ -66,7 +66,7 @@ Index Committee::predict_in_order(const Table& P, double* out, Index ld_out, Tea
   return P.rows();
 }
 
-void Committee::derivative(const Table& P, const Scaling& inputs, double* out, Team& team) const {
+void Committee::derivative(const Table& P, const Encoder& inputs, double* out, Team& team) const {
   if (members_.empty()) return;
   const Index units = largest_->outputs(), width = inputs.columns(), stride = outputs() * width;
   const double work = work_ * static_cast<double>(1 + units);
@@ -75,14 +75,14 @@ void Committee::derivative(const Table& P, const Scaling& inputs, double* out, T
       pass.use(*member.layout);
       pass.forward(member.x);
       for (Index k = 0; k < units; ++k) {
-        const Index output = outputs_->kept[k];
-        pass.differentiate_output(member.x, k, member.share * outputs_->scale[output], 0, 0);
+        const Feature& output = outputs_->features[k];
+        pass.differentiate_output(member.x, k, member.share * output.scale, 0, 0);
         for (Index j = 0; j < P.columns(); ++j) {
-          const Index input = inputs.kept[j];
+          const Feature& input = inputs.features[j];
+          if (!input.has_slope()) continue;
           const double* slope = pass.slot(0, 0) + j * pass.ld();
-          double* entry = out + first * stride + output * width + input;
-          for (Index q = 0; q < pass.samples(); ++q)
-            entry[q * stride] += slope[q] * inputs.gain[input];
+          double* entry = out + first * stride + output.column * width + input.column;
+          for (Index q = 0; q < pass.samples(); ++q) entry[q * stride] += slope[q] * input.gain;
         }
       }
     }

@@ -19,7 +19,7 @@ struct Member {
 class Committee {
  public:
   // `outputs` may be null for no scaling. With no members, every output is constant.
-  Committee(std::span<const Member> members, const Scaling* outputs);
+  Committee(std::span<const Member> members, const Encoder* outputs);
 
   Index outputs() const;
   double work() const { return work_; }
@@ -31,15 +31,16 @@ class Committee {
   // output is not finite, and returns the number of rows before it.
   Index predict_in_order(const Table& P, double* out, Index ld_out, Team& team) const;
 
-  // ∂y/∂p in the units of both scalings. out is (Q, outputs, inputs.columns()), and holds zeros.
-  void derivative(const Table& P, const Scaling& inputs, double* out, Team& team) const;
+  // ∂y/∂p for the transformed values, before they are standardised.
+  // out is (Q, outputs, inputs.columns()), and holds zeros.
+  void derivative(const Table& P, const Encoder& inputs, double* out, Team& team) const;
 
  private:
   void predict_block(Pass& pass, double* out, Index ld_out) const;
   void fill_constants(Index rows, double* out, Index ld_out) const;
 
   std::span<const Member> members_;
-  const Scaling* outputs_;
+  const Encoder* outputs_;
   const Layout* largest_ = nullptr;
   double work_ = 0;
 };

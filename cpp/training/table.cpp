@@ -42,21 +42,14 @@ double number_at(const std::byte* place) {
 
 }  // namespace
 
-Scaling::Scaling(Vector centers, Vector scales, std::vector<Index> kept_columns)
-    : center(std::move(centers)), scale(std::move(scales)), kept(std::move(kept_columns)) {
-  const bool inside = std::ranges::all_of(kept, [&](Index j) { return j >= 0 && j < columns(); });
-  if (scale.size() != center.size() || !inside) throw std::invalid_argument("inconsistent scaling");
-  for (const double value : scale) gain.push_back(1 / value);
-}
-
 Table::Table(const void* data, char kind, Index item_size, Index rows, Index columns,
-             Index row_stride, Index column_stride, const Scaling* scaling, bool byte_swapped)
+             Index row_stride, Index column_stride, const Encoder* encoder, bool byte_swapped)
     : data_(static_cast<const std::byte*>(data)),
       rows_(rows),
       columns_(columns),
       row_stride_(row_stride),
       column_stride_(column_stride),
-      scaling_(scaling) {
+      encoder_(encoder) {
   const auto accept = [&]<class T>(char its_kind, T /*example*/) {
     if (kind != its_kind || std::cmp_not_equal(item_size, sizeof(T))) return;
     read_ = byte_swapped ? &Table::read_as<T, true> : &Table::read_as<T>;
@@ -64,9 +57,7 @@ Table::Table(const void* data, char kind, Index item_size, Index rows, Index col
   accept('f', double{});
   const bool aligned = reinterpret_cast<std::uintptr_t>(data) % word == 0 && row_stride % word == 0;
   if (read_ != nullptr && !byte_swapped && aligned && column_stride == word &&
-      columns >= worth_transposing &&
-      (scaling == nullptr ||
-       (this->columns() == columns && std::ranges::is_sorted(scaling->kept)))) {
+      columns >= worth_transposing && (encoder == nullptr || encoder->one_to_one)) {
     read_ = &Table::read_contiguous;
   }
   accept('f', float{});
@@ -81,8 +72,8 @@ Table::Table(const void* data, char kind, Index item_size, Index rows, Index col
   accept('u', std::uint32_t{});
   accept('u', std::uint64_t{});
   if (read_ == nullptr) throw std::invalid_argument("unsupported array type");
-  if (scaling != nullptr && scaling->columns() != columns) {
-    throw std::invalid_argument("the scaling does not fit the array");
+  if (encoder != nullptr && encoder->columns() != columns) {
+    throw std::invalid_argument("the encoder does not fit the array");
   }
 }
 
@@ -90,22 +81,21 @@ template <class T, bool ByteSwapped>
 void Table::read_as(RowSet set, double* out, Index ld) const {
   constexpr Index size = sizeof(T);
   const Index row_stride = row_stride_;
-  if (ld == 1 && scaling_ != nullptr) {  // one row: a loop per column would cost more than its work
+  if (ld == 1 && encoder_ != nullptr) {  // one row: a loop per column would cost more than its work
     const std::byte* row = data_ + set[0] * row_stride;
-    for (const Index j : scaling_->kept) {
-      const double value = number_at<T, ByteSwapped>(row + j * column_stride_);
-      *out++ = (value - scaling_->center[j]) * scaling_->gain[j];
+    for (const Feature& feature : encoder_->features) {
+      const double cell = number_at<T, ByteSwapped>(row + feature.column * column_stride_);
+      *out = feature.transform ? cell : (cell - feature.center) * feature.gain + cell * 0.0;
+      if (feature.transform) feature.encode(out, 1);
+      ++out;
     }
     return;
   }
   for (Index j = 0, end = columns(); j < end; ++j, out += ld) {
-    const Index source = source_column(j);
-    const std::byte* column = data_ + source * column_stride_;
-    const double center = scaling_ != nullptr ? scaling_->center[source] : 0;
-    const double gain = scaling_ != nullptr ? scaling_->gain[source] : 1;
+    const std::byte* column = data_ + source_column(j) * column_stride_;
     const auto convert = [&](const auto& offset_of) {
       for (Index q = 0; q < set.count; ++q) {
-        out[q] = (number_at<T, ByteSwapped>(column + offset_of(q)) - center) * gain;
+        out[q] = number_at<T, ByteSwapped>(column + offset_of(q));
       }
     };
     if (set.indices == nullptr && row_stride == size) {  // a constant stride is vectorised
@@ -113,6 +103,7 @@ void Table::read_as(RowSet set, double* out, Index ld) const {
     } else {
       convert([&](Index q) { return set[q] * row_stride; });
     }
+    if (encoder_ != nullptr) encoder_->features[j].encode(out, set.count);
     std::fill(out + set.count, out + ld, 0.0);
   }
 }
@@ -120,17 +111,16 @@ void Table::read_as(RowSet set, double* out, Index ld) const {
 void Table::read_contiguous(RowSet set, double* out, Index ld) const {
   const auto* rows = reinterpret_cast<const double*>(data_);
   const Index stride = row_stride_ / word;
-  if (ld == 1 && scaling_ == nullptr) {
+  if (ld == 1 && encoder_ == nullptr) {
     std::copy_n(rows + set[0] * stride, columns_, out);
     return;
   }
   if (set.count < worth_transposing) return read_as<double>(set, out, ld);
   if (set.indices == nullptr) rows += set.first * stride;
   kernels().transpose(rows, stride, set.indices, set.count, columns_, out, ld);
-  if (scaling_ == nullptr && set.count == ld) return;
+  if (encoder_ == nullptr && set.count == ld) return;
   for (Index j = 0; j < columns_; ++j, out += ld) {
-    if (scaling_ != nullptr)
-      kernels().standardize(out, scaling_->center[j], scaling_->gain[j], set.count);
+    if (encoder_ != nullptr) encoder_->features[j].encode(out, set.count);
     std::fill(out + set.count, out + ld, 0.0);
   }
 }

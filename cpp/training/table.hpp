@@ -1,21 +1,11 @@
 #pragma once
 
 #include <cstddef>
-#include <vector>
 
 #include "base/types.hpp"
+#include "training/encoder.hpp"
 
 namespace marquardt {
-
-// z = (value − center)/scale for the kept columns. The others are constant at their center.
-struct Scaling {
-  Scaling(Vector centers, Vector scales, std::vector<Index> kept_columns);
-
-  Index columns() const { return std::ssize(center); }
-
-  Vector center, scale, gain;  // per column; gain = 1/scale
-  std::vector<Index> kept;
-};
 
 // Rows first … first + count − 1, or those that `indices` lists.
 struct RowSet {
@@ -31,16 +21,18 @@ class Table {
   Table() = default;
   // `kind` and `item_size` are NumPy's. Strides are in bytes.
   Table(const void* data, char kind, Index item_size, Index rows, Index columns, Index row_stride,
-        Index column_stride, const Scaling* scaling = nullptr, bool byte_swapped = false);
+        Index column_stride, const Encoder* encoder = nullptr, bool byte_swapped = false);
 
   Index rows() const { return rows_; }
   // How many columns read() delivers, and where its j-th comes from.
-  Index columns() const { return scaling_ != nullptr ? std::ssize(scaling_->kept) : columns_; }
-  Index source_column(Index j) const { return scaling_ != nullptr ? scaling_->kept[j] : j; }
+  Index columns() const { return encoder_ != nullptr ? encoder_->width() : columns_; }
+  Index source_column(Index j) const {
+    return encoder_ != nullptr ? encoder_->features[j].column : j;
+  }
 
-  // out[j·ld + q] = column j of the set's row q, scaled. The rest of each ld is zeroed.
+  // out[j·ld + q] = column j of the set's row q, encoded. The rest of each ld is zeroed.
   void read(RowSet set, double* out, Index ld) const { (this->*read_)(set, out, ld); }
-  // out[q·columns() + j] = column j of row q, scaled.
+  // out[q·columns() + j] = column j of row q, encoded.
   void copy_rows(double* out) const;
 
  private:
@@ -50,7 +42,7 @@ class Table {
 
   const std::byte* data_ = nullptr;
   Index rows_ = 0, columns_ = 0, row_stride_ = 0, column_stride_ = 0;
-  const Scaling* scaling_ = nullptr;
+  const Encoder* encoder_ = nullptr;
   void (Table::*read_)(RowSet, double*, Index) const = nullptr;
 };
 

@@ -42,10 +42,9 @@ class Layout:
         self, x: _Array, P: _Numbers, P0: _Numbers | None, rule: Sequence[float], record: bool, /
     ) -> tuple[_Array, _Array]: ...
 
-class Scaling:
-    def __init__(
-        self, center: Sequence[float], scale: Sequence[float], kept: Sequence[int], /
-    ) -> None: ...
+class Encoder:
+    def __init__(self, constants: _Array, features: _Array, /) -> None: ...
+    def decode(self, Z: _Array, /) -> _Array: ...
     def encode(self, table: _Numbers, /) -> _Array: ...
 
 class Request:
@@ -68,8 +67,8 @@ class Problem:
         T: _Numbers,
         weights: _Numbers | None,
         subset: NDArray[np.intp] | None,
-        inputs: Scaling | None,
-        outputs: Scaling | None,
+        inputs: Encoder | None,
+        outputs: Encoder | None,
         loss: str,
         /,
     ) -> None: ...
@@ -88,8 +87,8 @@ class Committee:
     def __init__(
         self,
         members: tuple[tuple[Layout, _Array, float], ...],
-        inputs: Scaling,
-        outputs: Scaling,
+        inputs: Encoder,
+        outputs: Encoder,
         /,
     ) -> None: ...
     def predict(self, P: _Numbers, /) -> _Array: ...

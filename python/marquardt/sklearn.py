@@ -9,10 +9,10 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from marquardt._base.arrays import Array, Numbers, as_numbers
+from marquardt._base.arrays import Array, as_frame, as_numbers
 from marquardt._base.extras import require
+from marquardt._base.names import require_aligned
 from marquardt._fitting.fit import fit, fit_classifier
-from marquardt._models.model import Model
 from marquardt._optimize.methods import Method
 
 require("sklearn", "sklearn")
@@ -20,6 +20,7 @@ require("sklearn", "sklearn")
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin  # noqa: E402
 from sklearn.utils.multiclass import check_classification_targets  # noqa: E402
 from sklearn.utils.validation import (  # noqa: E402
+    check_consistent_length,
     check_is_fitted,
     check_random_state,
     validate_data,
@@ -58,11 +59,6 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "model_")
 
-    def _forget(self) -> None:
-        """A fit that fails must not leave the new data's names on an old model."""
-        if hasattr(self, "model_"):
-            del self.model_
-
     def _keywords(self) -> dict[str, Any]:
         """Those of `fit`. A subclass may have more parameters."""
         seed = self.random_state
@@ -71,11 +67,7 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
         names = "hidden", "members", "method", "epochs", "time_limit", "threads", "progress"
         return {name: getattr(self, name) for name in names} | {"seed": seed}
 
-    def _name_inputs(self, model: Model) -> None:
-        if hasattr(self, "feature_names_in_"):
-            model.input_names = tuple(self.feature_names_in_)
-
-    def _inputs(self, X: ArrayLike) -> Numbers:
+    def _inputs(self, X: ArrayLike) -> Any:
         # scikit-learn's checks take far longer than one prediction. They would pass such an array.
         if (
             type(X) is np.ndarray
@@ -88,12 +80,37 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
         ):
             return X
         check_is_fitted(self)
-        table: Numbers = validate_data(self, _unmasked(X), reset=False)
-        return table
+        return self._validated(X, reset=False)
+
+    def _validated(self, X: Any, reset: bool) -> Any:
+        """Frames and text keep their types. scikit-learn checks their names and shape."""
+        if as_frame(X) is not None and len(X.shape) == 2:
+            return validate_data(self, X, reset=reset, skip_check_array=True)
+        if isinstance(X, list | tuple) and np.asarray(X).dtype.kind == "U":
+            X = np.array(X, dtype=object)
+        dtype = None if getattr(X, "dtype", np.dtype(float)).kind in "OUMm" else "numeric"
+        return validate_data(
+            self, _unmasked(X), reset=reset, dtype=dtype, ensure_all_finite="allow-nan"
+        )
+
+    def _checked(self, X: ArrayLike, y: ArrayLike, **checks: bool) -> tuple[Any, Any]:
+        """A fit that fails must not leave the new data's names on an old model."""
+        if hasattr(self, "model_"):
+            del self.model_
+        require_aligned(X=X, y=y)
+        targets = validate_data(self, y=y, **checks)
+        X = self._validated(X, reset=True)
+        check_consistent_length(X, targets)
+        return X, targets
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.string = True
+        return tags
 
 
 class Regressor(RegressorMixin, _Estimator):  # type: ignore[misc]
-    """`marquardt.fit` as an estimator. It scales the data itself.
+    """`marquardt.fit` as an estimator. It encodes and scales the data itself.
 
     Args:
         hidden, members, method, epochs, time_limit, threads, progress: As for `fit`.
@@ -109,10 +126,8 @@ class Regressor(RegressorMixin, _Estimator):  # type: ignore[misc]
 
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Fit to one output or several. Weights are counts."""
-        self._forget()
-        X, y = validate_data(self, _unmasked(X), _unmasked(y), multi_output=True, y_numeric=True)
+        X, y = self._checked(X, _unmasked(y), multi_output=True, y_numeric=True)
         self.model_ = fit(X, y, sample_weight=sample_weight, **self._keywords())
-        self._name_inputs(self.model_)
         return self
 
     def predict(self, X: ArrayLike, return_std: bool = False) -> Array | tuple[Array, Array]:
@@ -140,14 +155,12 @@ class Classifier(ClassifierMixin, _Estimator):  # type: ignore[misc]
 
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Fit to one label per row. Weights are counts."""
-        self._forget()
         if np.ma.isMaskedArray(y) and np.ma.is_masked(y):
             raise ValueError("y has masked labels; drop those rows")
-        X, y = validate_data(self, _unmasked(X), y)
+        X, y = self._checked(X, y)
         check_classification_targets(y)
         self.model_ = fit_classifier(X, y, sample_weight=sample_weight, **self._keywords())
         self.classes_ = self.model_.classes.astype(np.asarray(y).dtype)
-        self._name_inputs(self.model_.model)
         return self
 
     def predict_proba(self, X: ArrayLike) -> Array:
@@ -157,6 +170,6 @@ class Classifier(ClassifierMixin, _Estimator):  # type: ignore[misc]
 
     def predict(self, X: ArrayLike) -> NDArray[Any]:
         """The most probable label of each row."""
-        best = self.predict_proba(X).argmax(axis=1)
-        labels: NDArray[Any] = self.classes_[best]
+        table = self._inputs(X)
+        labels: NDArray[Any] = self.model_.predict(table).astype(self.classes_.dtype)
         return labels

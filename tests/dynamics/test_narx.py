@@ -213,7 +213,7 @@ WITH_NAN = np.where(np.arange(20) == 4, np.nan, U)
         ({"output_lags": [20]}, ValueError, "20 row.*at least 21"),
         ({"u": U[:9]}, ValueError, "u has 9 rows, but y has shape"),
         ({"u": U[None], "y": Y[None]}, ValueError, "transpose"),
-        ({"u": WITH_NAN}, ValueError, "u has NaN in row 4"),
+        ({"u": np.nan_to_num(WITH_NAN, nan=np.inf)}, ValueError, "u has infinity in row 4"),
         ({"y": Y * np.nan}, ValueError, "gaps"),
         ({"y": None}, TypeError, "needs y or records="),
         ({"records": [(U, Y)]}, TypeError, "not both"),

@@ -115,9 +115,8 @@ def test_a_pickled_classifier_gives_the_same_bits():
 @pytest.mark.parametrize(
     ("labels", "error", "message"),
     [
-        ([0, 0, 0, 1, 1, np.nan], ValueError, "row 5 is missing"),
-        (pd.Series(["a", None, "a", "b", "b", "b"]), ValueError, "row 1 is missing"),
-        (np.ma.masked_equal(SIDE, 1), ValueError, "row 3 is missing"),
+        ([0, 0, 0, 1, 1, np.inf], ValueError, "row 5 is infinite"),
+        ([None] * 6, ValueError, "every label is missing"),
         ([0, 0, 0, "b", "b", "b"], TypeError, "all text or all numbers"),
         (np.eye(2)[SIDE], ValueError, "argmax"),
         (SIDE[:5], ValueError, "X has 6 rows"),
@@ -133,3 +132,16 @@ def test_members_added_after_the_search_train_no_longer_than_the_others():
     brief = policy(matrix_epochs=(3, 3), gradient_epochs=(3, 3))
     table = np.random.default_rng(0).normal(size=(40, 2))
     assert max(classify_with(brief, table, table[:, 0] > 0, members=15).report.epochs) == 6
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [
+        [0, 0, 0, 1, 1, np.nan],
+        pd.Series([*"aaabb", None]),
+        np.ma.masked_equal([0, 0, 0, 1, 1, 2], 2),
+    ],
+)
+def test_a_row_without_a_label_is_left_out(labels):
+    model, expected = mq.fit_classifier(X, labels), mq.fit_classifier(X[:5], SIDE[:5])
+    np.testing.assert_array_equal(model.predict_proba(X), expected.predict_proba(X))

@@ -42,9 +42,9 @@ def test_the_sample_is_that_of_local_arrays():
     local, spread = LocalSource(Data.checked(X, y, weights)), Blocks.checked(*split(X, y, weights))
     sources = [s.encoded(Columns.fit(X), Columns.fit(y)) for s in (local, DaskSource(spread))]
     for rows in 50, 1000:
-        here, there = (draw_sample(source, rows, 8, SQUARED, 1) for source in sources)
+        here, there = (draw_sample(source, rows, 8, SQUARED, 1).data for source in sources)
         for own, gathered in zip(here[:3], there[:3], strict=True):
-            assert np.array_equal(own[here.subset], gathered, equal_nan=True)
+            assert np.array_equal(here.read(own), gathered, equal_nan=True)
 
 
 def test_fit_finishes_on_all_the_blocks():
@@ -84,9 +84,9 @@ def test_a_constant_target_and_a_single_class():
         (mq.fit_classifier, LABELS, np.ones((600, 3)), "sample_weight must have"),
         (
             mq.fit_classifier,
-            np.where(np.arange(600) == 310, np.nan, 1),
+            np.where(np.arange(600) == 310, np.inf, 1),
             None,
-            "300.* 10 is missing",
+            "300.* 10 is infinite",
         ),
         (mq.fit_classifier, Y > 0.5, None, "one label per row"),
     ],

@@ -128,12 +128,13 @@ def test_rows_of_weight_zero_or_without_targets_do_not_count():
     assert_close(model.predict(NEW), truth(NEW)[:, 0], 0.01)
 
 
-def test_a_weight_of_two_is_a_repeated_row():
+def test_a_weight_of_two_pulls_as_a_repeated_row():
     noisy = y + 0.1 * np.random.default_rng(0).normal(size=60)
     counts = np.arange(60) % 2 + 1
+    A = np.column_stack([X, np.ones(60)]).repeat(counts, axis=0)
+    slopes = np.linalg.lstsq(A, noisy.repeat(counts), rcond=None)[0][:2]
     weighted = mq.fit(X, noisy, sample_weight=counts, hidden=())
-    repeated = mq.fit(X.repeat(counts, axis=0), noisy.repeat(counts), hidden=())
-    assert_close(np.array(weighted.interval(NEW)), repeated.interval(NEW), 1e-3)
+    assert_close(weighted.derivative(NEW)[0], slopes, 0.03)
 
 
 def test_weights_that_sum_to_about_one_are_not_a_single_row():
@@ -145,7 +146,7 @@ def test_weights_that_sum_to_about_one_are_not_a_single_row():
 @pytest.mark.parametrize(
     ("inputs", "targets", "error", "message"),
     [
-        ([[0, 1], [2, np.nan]], [0, 1], ValueError, "X has NaN in row 1, column 1"),
+        ([[0, 1], [2, np.inf]], [0, 1], ValueError, "X has infinity in row 1, column 1"),
         ([0, 1], [0, np.inf], ValueError, "y has infinity in row 1"),
         ([0, 1], [[0, np.nan]] * 2, ValueError, "column 1 of y has no values"),
         (X.T, y, ValueError, r"transpose: X\.T"),
@@ -179,14 +180,16 @@ def test_columns_that_are_named_by_numbers_are_matched_too():
     swapped = pd.DataFrame(NEW[:, ::-1], columns=[450, 550])
     np.testing.assert_array_equal(model.predict(swapped), model.predict(NEW))
     np.testing.assert_array_equal(model.predict(swapped.iloc[0]), model.predict(NEW[0]))
-    assert quick_fit(pd.DataFrame(X), pd.Series(y, name=3)).input_names is None
+    assert quick_fit(pd.DataFrame(X), pd.Series(y)).input_names == ("0", "1")
 
 
 def test_a_pandas_row_is_one_sample_for_a_model_with_one_input():
     frame = pd.DataFrame(X, columns=["a", "b"])
     model = quick_fit(frame["b"], y)
     np.testing.assert_array_equal(model.predict(frame.iloc[0]), model.predict(X[:1, 1]))
-    np.testing.assert_array_equal(model.predict(frame["b"].rename("c")), model.predict(X[:, 1]))
+    np.testing.assert_array_equal(model.predict(frame["b"].rename(None)), model.predict(X[:, 1]))
+    with pytest.raises(ValueError, match="Series named 'a', but the model's column is 'b'"):
+        model.predict(frame["a"])
 
 
 @pytest.mark.parametrize("columns", [1, 2])

@@ -166,7 +166,7 @@ def test_a_foreign_file_says_so(path):
 
 
 CHANGES = {
-    "newer format version 2": lambda header, _: header.update(version=2, kind="other"),
+    "newer format version 3": lambda header, _: header.update(version=3, kind="other"),
     "sizes disagree: the array member0.x": lambda header, _: header["members"][0].update(
         sizes=[2, 10**12, 2]
     ),

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import numbers
 import sys
+from collections.abc import Sequence
 from decimal import Decimal
 from typing import Any, cast
 
@@ -16,6 +17,7 @@ from numpy.typing import NDArray
 Array = NDArray[np.float64]
 Numbers = NDArray[Any]
 Indices = NDArray[np.intp]
+Mask = NDArray[np.bool_]
 Shape = tuple[int, ...]
 
 _READ_IN_PLACE = frozenset(np.dtype(order + code) for order in "<>" for code in "dfe?bhilqBHILQ")
@@ -30,9 +32,31 @@ _KIND_NAMES = {
 }
 
 
+_PLAIN = np.ndarray, list, tuple, range, numbers.Number, type(None)
+
+
+def in_memory(data: Any) -> Any:
+    """Lazy frames computed, and other tables with names as pandas objects, so that those count."""
+    library = type(data).__module__.split(".")[0]
+    if isinstance(data, _PLAIN) or library == "pandas" or is_dask_array(data):
+        return data
+    if library == "xarray" and hasattr(data, "to_pandas"):
+        axes = getattr(data, "ndim", 1)
+        has_names = axes == 1 or (axes == 2 and data.dims[1] in data.coords)
+        return data.to_pandas() if has_names else data.to_numpy()
+    if library in ("dask", "dask_expr"):
+        return data.compute()
+    import narwhals
+
+    found = narwhals.from_native(data, allow_series=True, pass_through=True)
+    if isinstance(found, narwhals.LazyFrame):
+        return found.collect().to_native()
+    return data.to_pandas() if found is data and hasattr(data, "column_names") else data
+
+
 def as_frame(data: object) -> Any:
     """A narwhals frame if `data` is a DataFrame or a Series of any library, and otherwise None."""
-    if data is None or isinstance(data, np.ndarray | list | tuple | range | numbers.Number):
+    if isinstance(data, _PLAIN):
         return None
     import narwhals
 
@@ -125,8 +149,17 @@ def as_finite(data: object, name: str, shape: Shape | None = None) -> Array:
     return array
 
 
+def column_label(column: int, names: Sequence[str] | None) -> str:
+    return f"column {column if names is None else repr(names[column])}"
+
+
 def require_finite(
-    array: Numbers, name: str, *, allow_nan: bool = False, first_row: int = 0
+    array: Numbers,
+    name: str,
+    *,
+    allow_nan: bool = False,
+    first_row: int = 0,
+    names: Sequence[str] | None = None,
 ) -> None:
     """Name the first entry that is not finite, counting rows from `first_row`."""
     table = array if array.ndim == 2 else array.reshape(-1, 1)
@@ -135,8 +168,9 @@ def require_finite(
         if bad.any():
             row, column = np.argwhere(bad)[0]
             what = "NaN" if np.isnan(table[block][row, column]) else "infinity"
-            row += first_row + block.start
-            raise ValueError(f"{name} has {what} in row {row}, column {column}")
+            place = f"row {row + first_row + block.start}, {column_label(column, names)}"
+            remedy = "mark a missing value with NaN" if allow_nan else "put a number there"
+            raise ValueError(f"{name} has {what} in {place}; {remedy}")
 
 
 def row_blocks(rows: int, columns: int) -> list[slice]:

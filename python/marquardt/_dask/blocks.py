@@ -54,6 +54,7 @@ class Blocks:
         blocks: A delayed `Block` for each.
         subsets: For each, the indices of the rows in use, delayed or not, or None for all.
         sizes: For each, how many rows are in use.
+        nbytes: The bytes of all their inputs.
         inputs: As for `Data`.
         outputs: As for `Data`.
     """
@@ -61,6 +62,7 @@ class Blocks:
     blocks: Sequence[Delayed]
     subsets: Sequence[Delayed | Indices | None]
     sizes: Sequence[int]
+    nbytes: float
     inputs: Columns | None = None
     outputs: Columns | None = None
 
@@ -72,8 +74,12 @@ class Blocks:
         sample_weight: object = None,
         columns: ColumnCounts = (None, None),
         names: tuple[str, str] = ("P", "T"),
+        gaps: bool = False,
     ) -> Blocks:
-        """Split as the rows of `P` are. Shapes are checked here, and values by the workers."""
+        """Split as the rows of `P` are. Shapes are checked here, and values by the workers.
+
+        `gaps`: whether inputs may be NaN.
+        """
         P = with_known_shape(P)
         P = P.reshape(as_inputs(_stand_in(P), columns[0], names[0])[0].shape).rechunk({1: -1})
         sizes = P.chunks[0]
@@ -91,9 +97,9 @@ class Blocks:
             pieces.append(pieces_of(sample_weight, None, "sample_weight"))
         firsts = accumulate(sizes, initial=0)
         arguments = [own for size, *own in zip(sizes, firsts, *pieces, strict=False) if size > 0]
-        blocks = stage("block", partial(_checked_block, names), arguments)
+        blocks = stage("block", partial(_checked_block, names, gaps), arguments)
         sizes = [size for size in sizes if size > 0]
-        return cls(balanced(kept(blocks, P.nbytes), sizes), [None] * len(blocks), sizes)
+        return cls(balanced(kept(blocks, P.nbytes), sizes), [None] * len(blocks), sizes, P.nbytes)
 
     @property
     def rows(self) -> int:
@@ -133,6 +139,11 @@ class Blocks:
         """function(rows of a block, its first row, its entry in each of `more`), for each block."""
         results: Sequence[Result] = computed(self._tasks("read", function, *more))
         return results
+
+    def reweighted(self, weigh: Callable[[Data, int], Numbers]) -> Blocks:
+        """Blocks that share these inputs and targets, with weights of their own."""
+        blocks = self._tasks("block", partial(_reweighted_block, weigh))
+        return replace(self, blocks=kept(blocks, self.nbytes))
 
     def gathered(self) -> Data:
         """The rows in use, as arrays in this process."""
@@ -176,10 +187,10 @@ def _pieces(array: Any) -> Any:
 
 
 def _checked_block(
-    names: tuple[str, str], first_row: int, P: object, T: object, weights: object = None
+    names: tuple[str, str], gaps: bool, first_row: int, P: object, T: object, weights: object = None
 ) -> Block:
     data = Data(as_numbers(P, names[0]), as_numbers(T, names[1]))
-    require_finite(data.P, names[0], first_row=first_row)
+    require_finite(data.P, names[0], allow_nan=gaps, first_row=first_row)
     require_finite(data.T, names[1], allow_nan=True, first_row=first_row)
     if weights is not None:
         counts = as_numbers(weights, "sample_weight")
@@ -188,6 +199,10 @@ def _checked_block(
         as_weights(counts if counts.any() else np.ones_like(counts), data.T.shape)
         data = data._replace(weights=counts)
     return Block(data, first_row)
+
+
+def _reweighted_block(weigh: Callable[[Data, int], Numbers], data: Data, first_row: int) -> Block:
+    return Block(Data(data.P, data.T, weigh(data, first_row)), first_row)
 
 
 def _on_block(

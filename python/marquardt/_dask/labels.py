@@ -17,8 +17,8 @@ def encode_block_labels(labels: Any, classes: Labels | None) -> tuple[Labels, An
     labels = labels.rechunk(dict.fromkeys(range(1, labels.ndim), -1))
     if labels.size == 0:
         return encode_labels(np.empty(labels.shape), classes)
-    found = [part for part in for_each_piece(_classes, labels) if part is not None]
-    classes, _ = encode_labels(np.concatenate(found), classes)
+    found = [part for part in for_each_piece(_classes, labels) if part is not None and len(part)]
+    classes, _ = encode_labels(np.concatenate(found) if found else [None], classes)
     labels = labels.reshape(-1, 1)
     chunks = labels.chunks[0], (len(classes),)
     meta = np.empty((0, 0), dtype=bool)

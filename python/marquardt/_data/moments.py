@@ -58,9 +58,13 @@ class Moments:
         between = np.sqrt(ours * theirs) * gap
         return Moments(weight, self.mean + theirs * gap, np.hypot(within, between))
 
-    def standardizing(self, name: str) -> tuple[Array, Array]:
-        """The center and scale that standardise the columns of the table called `name`."""
-        if not self.weight.all():
-            raise ValueError(f"column {np.argmin(self.weight)} of {name} has no values")
-        varies = self.deviation > np.maximum(_ROUNDING * np.abs(self.mean), _TINY)
-        return self.mean, np.where(varies, self.deviation, 0.0)
+    def scale(self, resolution: Array | float = 0.0) -> Array:
+        """The deviations, but 0 for a column that varies only by rounding."""
+        rounding = np.maximum(_ROUNDING, resolution) * np.abs(self.mean)
+        return np.where(self.deviation > np.maximum(rounding, _TINY), self.deviation, 0.0)
+
+
+def root_mean_squares(errors: Array, weights: Array) -> Array:
+    """Of each column, without overflow. An error of weight 0 may be NaN."""
+    moments = Moments.of(errors, weights)
+    return np.where(moments.weight > 0, np.hypot(moments.mean, moments.deviation), np.nan)

@@ -9,6 +9,7 @@ import numpy as np
 from marquardt._base.arrays import (
     Array,
     Indices,
+    Mask,
     Numbers,
     as_inputs,
     as_targets,
@@ -16,7 +17,6 @@ from marquardt._base.arrays import (
     row_blocks,
 )
 from marquardt._data.columns import Columns
-from marquardt._data.moments import Moments
 
 ColumnCounts = tuple[int | None, int | None]
 
@@ -72,11 +72,22 @@ class Data(NamedTuple):
             return weights
         return weights[:, self.outputs.kept]
 
-    def moments(self) -> tuple[Moments, Moments]:
-        """Of the inputs and of the targets. An input counts as much as its weightiest target."""
-        of_inputs = Moments.of(self.P[:0], None)
-        for block in row_blocks(len(self.P), max(self.P.shape[1], self.T.shape[1])):
-            given = 1.0 if self.weights is None else self.weights[block]
-            weights = np.where(np.isnan(self.T[block]), 0.0, given).max(axis=1, keepdims=True)
-            of_inputs += Moments.of(self.P[block], weights)
-        return of_inputs, Moments.of(self.T, self.weights)
+    def blocks(self) -> list[slice]:
+        """Positions of so few rows that NumPy's temporary copies of them stay in the cache."""
+        width = max(self.P.shape[1], 0 if self.inputs is None else self.inputs.width)
+        return row_blocks(self.rows, 4 * (width + self.T.shape[1]))
+
+    def column(self, array: Numbers, column: int) -> Array:
+        """A copy of one column of `P` or `T`, for the rows in use."""
+        return np.array(self.read(array[:, column]), dtype=np.float64)
+
+    def missing(self, columns: Indices) -> Mask:
+        """For these inputs of each row in use."""
+        assert self.inputs is not None
+        blocks = self.blocks() if len(columns) else []
+        parts = [self.inputs.missing(self.read(self.P, block), columns) for block in blocks]
+        return np.vstack(parts) if parts else np.empty((self.rows, 0), dtype=bool)
+
+    def row_numbers(self) -> Indices:
+        """Where the rows in use are in the arrays."""
+        return np.arange(len(self.P)) if self.subset is None else self.subset

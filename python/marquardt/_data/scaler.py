@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 from marquardt import _core
 from marquardt._base.arrays import (
     Array,
+    Indices,
     Numbers,
     as_finite,
     as_inputs,
@@ -20,6 +21,7 @@ from marquardt._base.arrays import (
     require_finite,
 )
 from marquardt._data.moments import Moments
+from marquardt._data.tables import of_type
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,7 +50,10 @@ class Scaler:
         """The scaler that gives each column mean 0 and standard deviation 1. NaN is left out."""
         table, _ = as_inputs(X, None, "X")
         require_finite(table, "X", allow_nan=True)
-        return cls(*Moments.of(table, as_weights(sample_weight, table.shape)).standardizing("X"))
+        moments = Moments.of(table, as_weights(sample_weight, table.shape))
+        if not moments.weight.all():
+            raise ValueError(f"column {np.argmin(moments.weight)} of X has no values")
+        return cls(moments.mean, moments.scale(of_type(table.dtype).resolution))
 
     @classmethod
     def identity(cls, columns: int) -> Self:
@@ -78,8 +83,20 @@ class Scaler:
         return values
 
     @cached_property
-    def _encoder(self) -> _core.Scaling:
-        return _core.Scaling(self.center.tolist(), self.scale.tolist(), self.kept.tolist())
+    def _encoder(self) -> _core.Encoder:
+        return _core.Encoder(self.center, plain_features(self.kept, self))
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), tuple(getattr(self, field.name) for field in fields(self))
+
+
+def plain_features(columns: Indices, scaler: Scaler) -> Array:
+    """The core's rows for the kept values, as they come from `columns` with no transform."""
+    features, kept = np.zeros((len(columns), 10)), scaler.kept
+    features[:, 0], features[:, 1], features[:, 2] = (
+        columns,
+        scaler.center[kept],
+        scaler.scale[kept],
+    )
+    features[:, 3:5] = -np.inf, -1
+    return features

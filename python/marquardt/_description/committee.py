@@ -9,7 +9,7 @@ from functools import cache
 import numpy as np
 
 from marquardt import _core
-from marquardt._base.arrays import Array, row_blocks
+from marquardt._base.arrays import Array
 from marquardt._data.columns import Columns
 from marquardt._data.rows import Data
 from marquardt._network.network import Network
@@ -40,8 +40,7 @@ class Committee:
         """The encoded outputs for each row."""
         assert data.inputs is not None
         predict = self.compiled(data.inputs).predict
-        blocks = row_blocks(data.rows, data.inputs.count)
-        return np.vstack([predict(data.read(data.P, block)) for block in blocks])
+        return np.vstack([predict(data.read(data.P, block)) for block in data.blocks()])
 
 
 @cache

@@ -8,6 +8,7 @@ from marquardt._base.labels import Labels
 from marquardt._data.columns import Columns
 from marquardt._data.lags import Lags
 from marquardt._description.committee import Committee
+from marquardt._description.hull import Hull
 from marquardt._description.report import Report
 from marquardt._description.uncertainty import Uncertainty
 
@@ -25,6 +26,7 @@ class Description:
         report: What the fit did.
         classes: For a classifier, the label of each output.
         lags: For a NARX model, which regressor each input is.
+        hull: Where the training rows lay.
     """
 
     committee: Committee
@@ -35,3 +37,4 @@ class Description:
     report: Report | None = None
     classes: Labels | None = None
     lags: Lags | None = None
+    hull: Hull | None = None

@@ -19,6 +19,8 @@ class Report:
             classifier, the share of them that it gets wrong.
         scored_rows: If not 0, `training_error` is from a sample of so many rows.
         tried: The hidden layers that were compared on held-out rows, such as "12-12".
+        suspects: The positions of the rows with a value that was set aside as wild.
+        set_aside: What was done about them.
     """
 
     method: str
@@ -29,3 +31,5 @@ class Report:
     training_error: tuple[float, ...]
     scored_rows: int = 0
     tried: tuple[str, ...] = ()
+    suspects: tuple[int, ...] = ()
+    set_aside: str = ""

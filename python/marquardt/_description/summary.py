@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 import numpy as np
 
 from marquardt._base.text import counted, enumerated
+from marquardt._data.encoding import Encoding
 from marquardt._description.description import Description
 from marquardt._description.report import Report
 from marquardt._optimize.stop import Stop
@@ -24,11 +25,15 @@ def summary(model: Description) -> str:
     """What was fitted, why it stopped, and how well it fits the training rows."""
     lines = _describe(model, "Model", "output")
     if model.report is not None:
-        rmse = _by_output(model, model.report.training_error)
+        rmse = _by_output(model, [f"{error:.4g}" for error in model.report.training_error])
         lines.append(_line("Training RMSE", rmse + _scored(model.report)))
     if model.uncertainty is not None:
         noise = model.outputs.in_units(np.sqrt(model.uncertainty.noise))
-        lines.append(_line("Noise estimate", _by_output(model, noise.tolist())))
+        shown = [
+            f"{n:.3%}" if is_log else f"{n:.4g}"
+            for n, is_log in zip(noise, model.outputs.are_logarithms, strict=True)
+        ]
+        lines.append(_line("Noise estimate", _by_output(model, shown)))
     else:
         lines.append(_line("Error bars", "none"))
     return "\n".join(lines if model.report is None else [*lines, _CAVEAT])
@@ -54,13 +59,40 @@ def _describe(model: Description, title: str, output: str) -> list[str]:
     if model.committee.networks:
         shapes = Counter("-".join(map(str, net.sizes)) for net in model.committee.networks)
         lines.append(_line("Networks", enumerated(f"{n} × {shape}" for shape, n in shapes.items())))
+    lines += _encodings(model)
     if unused := model.inputs.unused.tolist():
         lines.append(_line("Unused inputs", enumerated(map(model.inputs.label, unused))))
     return lines if model.report is None else lines + _training(model.report)
 
 
+def _encodings(model: Description) -> list[str]:
+    inputs, outputs, unused = model.inputs, model.outputs, set(model.inputs.unused)
+
+    def having(quality: Callable[[Encoding], object]) -> list[int]:
+        return [j for j, e in enumerate(inputs.encodings) if quality(e) and j not in unused]
+
+    logged = [
+        "y" if outputs.count == 1 else f"output {outputs.label(k)}"
+        for k in np.flatnonzero(outputs.are_logarithms).tolist()
+    ]
+    levels = {j: len(inputs.encodings[j].categories) for j in having(lambda e: e.categories)}
+    entries = {
+        "Categories": [f"{inputs.label(j)} ({count})" for j, count in levels.items()],
+        "Times": [inputs.label(j) for j in having(lambda e: e.kind in ("date", "duration"))],
+        "Logarithms": [inputs.label(j) for j in having(lambda e: e.knee is not None)] + logged,
+        "Gaps filled in": [inputs.label(j) for j in having(lambda e: e.gaps)],
+    }
+    remarks = {"Times": " (in seconds)", "Gaps filled in": " (with the mean, at a lower weight)"}
+    return [
+        _line(t, enumerated(items) + remarks.get(t, "")) for t, items in entries.items() if items
+    ]
+
+
 def _training(report: Report) -> list[str]:
     lines = [_line("Training rows", f"{report.rows:,}")]
+    if report.suspects:
+        rows = enumerated(map(str, report.suspects))
+        lines += [_line("Set aside", report.set_aside), _line("Suspect rows", rows)]
     if report.tried:
         lines.append(_line("Hidden units", f"cross-validated among {', '.join(report.tried)}"))
     lines.append(_line("Method", f"{report.method}: {report.why}"))
@@ -80,8 +112,7 @@ def _outline(model: Description, output: str) -> str:
     return f"{counted(inputs, 'input')} → {counted(outputs, output)}, {members}, {weights}"
 
 
-def _by_output(model: Description, values: Iterable[float]) -> str:
-    figures = [f"{value:.4g}" for value in values]
+def _by_output(model: Description, figures: list[str]) -> str:
     if model.outputs.names is not None:
         figures = [f"{n!r} {f}" for n, f in zip(model.outputs.names, figures, strict=False)]
     return enumerated(figures)

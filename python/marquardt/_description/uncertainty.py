@@ -10,7 +10,8 @@ from typing import Any
 import numpy as np
 
 from marquardt import _core
-from marquardt._base.arrays import Array, row_blocks
+from marquardt._base.arrays import Array, Numbers, row_blocks
+from marquardt._data.columns import Columns
 from marquardt._description.committee import Committee
 from marquardt._network.network import Network
 
@@ -48,20 +49,34 @@ class Posterior:
 
 @dataclass(frozen=True, eq=False)
 class Uncertainty:
-    """What error bars need, in scaled units: a noise variance for each kept output, a posterior
-    for each member, and the degrees of freedom of the noise estimate."""
+    """What error bars need. All is encoded, and for the kept outputs.
+
+    Attributes:
+        noise: The variance of the noise.
+        posteriors: One for each member.
+        degrees_of_freedom: Those of the noise estimate.
+        shifts: How far the predicted mean lies above the middle of the observations.
+        missing: The variance that a missing cell adds, for each input.
+    """
 
     noise: Array
     posteriors: tuple[Posterior, ...]
     degrees_of_freedom: float
+    shifts: Array | None = None
+    missing: Array | None = None
 
-    def variance(self, committee: Committee, Z: Array, mean: Array, noise: bool) -> Array:
+    def variance(
+        self, committee: Committee, inputs: Columns, table: Numbers, mean: Array, noise: bool
+    ) -> Array:
         """Noise, the uncertainty of a typical member's weights, and their spread about `mean`."""
-        networks, shares = committee.networks, committee.shares
+        networks, shares, Z = committee.networks, committee.shares, inputs.encode(table)
         spread = sum(s * (net(Z) - mean) ** 2 for s, net in zip(shares, networks, strict=True))
         members = zip(networks, self.posteriors, strict=True)
         total = np.zeros((len(Z), len(self.noise))) + (self.noise if noise else 0)
         total += typical(shares, (posterior.output_variance(net, Z) for net, posterior in members))
+        if self.missing is not None:
+            columns = inputs.can_be_missing
+            total += inputs.missing(table, columns) @ self.missing[columns]
         return np.asarray(total + _SPREAD_SHARE * spread)
 
 

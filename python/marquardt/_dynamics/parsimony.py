@@ -21,8 +21,9 @@ from marquardt._fitting.choosing import from_committee, from_options
 from marquardt._fitting.context import Context
 from marquardt._fitting.member import Choice, Member
 from marquardt._fitting.policy import Hidden
+from marquardt._fitting.preparation import Prepared
 from marquardt._fitting.regression import Regression, affords
-from marquardt._fitting.stages import choose, describe, fit_model
+from marquardt._fitting.stages import choose, describe, fit_prepared
 from marquardt._fitting.training import finish
 from marquardt._optimize.methods import BayesianLM
 from marquardt._training.source import Source
@@ -30,19 +31,18 @@ from marquardt._training.source import Source
 _TASK = Regression()
 
 
-def fit_for_free_run(
-    source: Source, error_of: Callable[[Committee], float], context: Context
-) -> Description:
+def fit_for_free_run(prepared: Prepared, error_of: Callable[[Committee], float]) -> Description:
     """`fit`'s own choice, unless the rows are many and small networks are about as good."""
+    source, context = prepared.rows.source, prepared.context
     options, rule = context.options, context.policy.free_run
     given = options.hidden, options.method, options.epochs, options.time_limit
     if any(value is not None for value in given) or 0 in context.dimensions:
-        return fit_model(source, _TASK, None, context)
-    general, found = choose(_TASK, None, context)
+        return fit_prepared(prepared, _TASK, None)
+    general = choose(prepared, _TASK, None)
     general = replace(general, members=finish(general.members, source, context))
     hidden = _smallest_as_good(general, source, context)
     if hidden is None:
-        return describe(general, found, _TASK, context)
+        return describe(general, prepared, _TASK)
 
     # Networks with equal errors one step ahead can differ widely in a free run.
     count = options.members or (rule.members if hidden else 1)
@@ -57,14 +57,19 @@ def fit_for_free_run(
         f"the smallest networks within {rule.as_good - 1:.0%} of the best one-step error, "
         "which suit a free run"
     )
-    return describe(Choice.of_equals(finish(members, source, context)), None, _TASK, context, why)
+    return describe(
+        Choice.of_equals(finish(members, source, context)),
+        prepared._replace(found=None),
+        _TASK,
+        why,
+    )
 
 
 def _smallest_as_good(general: Choice, source: Source, context: Context) -> Hidden | None:
     policy, sample = context.policy, context.sample
 
     def errors(choice: Choice) -> Array:
-        return np.array(_TASK.error(choice.committee().outputs_for(sample.data), sample))
+        return np.sqrt(sample.mean_squares(choice.committee().outputs_for(sample.data)))
 
     allowed = policy.free_run.as_good * errors(general)
     for hidden in policy.ladder.parsimonious:

@@ -6,17 +6,18 @@ from dataclasses import replace
 
 import numpy as np
 
-from marquardt._data.splits import split
+from marquardt._data.splits import Stratified, split
 from marquardt._description.committee import Committee
 from marquardt._fitting.context import Context
 from marquardt._fitting.member import Choice, Member
 from marquardt._fitting.policy import by_rows
-from marquardt._fitting.search import Family, search
+from marquardt._fitting.search import Candidates, Family, search
 from marquardt._fitting.stacking import apportion
 from marquardt._fitting.task import Combination, Task
 from marquardt._fitting.training import begin_new
 from marquardt._network.network import Network
 from marquardt._optimize.methods import BayesianLM
+from marquardt._training.sampling import spaced
 
 
 def compare(task: Task, context: Context) -> Combination:
@@ -25,6 +26,24 @@ def compare(task: Task, context: Context) -> Combination:
     folds = split(sample.data, task.splitter(sample), budget.folds, context.options.seed)
     used = folds[: by_rows(budget.folds_used, sample.data.rows)]
     tried = search(task.candidates(context), used, context)
+    return Combination(tried, task.combine(tried, context))
+
+
+def pilot(task: Task, context: Context) -> Combination:
+    """The same for a few small networks on a few rows. The folds depend on no encoding."""
+    sample, rule, seed = context.sample, context.policy.cleaning, context.options.seed
+    few = sample.data.part(spaced(min(rule.pilot_rows, sample.data.rows), sample.data.rows, seed))
+    _, present = few.encoded_targets()
+    if not present.any(axis=0).all():
+        few = sample.data
+    folds = split(few, Stratified(np.zeros(few.rows)), rule.pilot_folds, seed)
+    options = context.options._replace(method=None, epochs=None)
+    context = replace(context, sample=replace(sample, data=few), options=options)
+
+    def candidates() -> Candidates:
+        yield task.pilots(context)
+
+    tried = search(candidates(), folds, context)
     return Combination(tried, task.combine(tried, context))
 
 

@@ -7,8 +7,11 @@ import math
 import numpy as np
 
 from marquardt._base.arrays import Array
+from marquardt._data.columns import Columns
 from marquardt._data.splits import Splitter, Stratified
 from marquardt._fitting.context import Context, Design
+from marquardt._fitting.findings import Findings
+from marquardt._fitting.logarithms import Scores
 from marquardt._fitting.member import Choice
 from marquardt._fitting.policy import Hidden, Policy, by_rows
 from marquardt._fitting.recipe import Recipe
@@ -30,6 +33,25 @@ from marquardt._optimize.methods import LBFGS, BayesianLM, GeodesicLM
 
 class Classification:
     design = Design("softmax", "glorot", CROSS_ENTROPY)
+    targets_name = "labels"
+
+    def columns(self, findings: Findings) -> tuple[Columns, Columns]:
+        inputs, classes = findings.standardizing(self.targets_name)[0], findings.outputs.count
+        return inputs, Columns.identity(classes) if classes > 1 else Columns(
+            np.ones(1), np.zeros(1)
+        )
+
+    def pilots(self, context: Context) -> list[Recipe]:
+        penalty = context.policy.ladder.classifier_penalties[1]
+        return [_recipe(h, penalty, False, context) for h in context.policy.cleaning.pilots]
+
+    def scores(self, found: Combination, sample: Sample) -> Scores:
+        T, weights, p = found.tried.targets, found.tried.weights, found.outputs
+        return Scores(-weights * T * np.log(p + 1e-12), weights * (p - T) ** 2)
+
+    def review(self, findings: Findings, outputs: Array, context: Context) -> Findings:
+        """A label cannot be far out, and probabilities allow for gaps by themselves."""
+        return findings
 
     def splitter(self, sample: Sample) -> Splitter:
         return Stratified(sample.targets[0].argmax(axis=1))
@@ -81,11 +103,11 @@ class Classification:
             net.W[-1] *= factor
             if net.b[-1] is not None:
                 net.b[-1] *= factor
-        return Calibrated(committee, committee.outputs_for(context.sample.data))
+        return Calibrated(committee, context.sample.outputs)
 
-    def error(self, outputs: Array, sample: Sample) -> tuple[float, ...]:
+    def error(self, predictions: Array, sample: Sample) -> tuple[float, ...]:
         T, weights = sample.targets
-        wrong = outputs.argmax(axis=-1) != T.argmax(axis=1)
+        wrong = predictions.argmax(axis=-1) != T.argmax(axis=1)
         return (float(np.average(wrong, weights=weights[:, 0])),)
 
 
@@ -124,6 +146,8 @@ def _memorizing_shares(tried: Tried, context: Context) -> Array | None:
     """
     thresholds, errors = context.policy.thresholds, _flat(tried)
     sizes = [family.recipe.hidden for family in tried.families]
+    if context.policy.ladder.middle_classifier not in sizes:
+        return None
     linear, flexible = 1, sizes.index(context.policy.ladder.middle_classifier)
     frequencies = np.average(tried.targets, axis=0, weights=tried.weights)
     guessing = np.mean(tried.weights * (tried.targets - frequencies) ** 2)
@@ -132,7 +156,7 @@ def _memorizing_shares(tried: Tried, context: Context) -> Array | None:
     if not (
         losses(errors)[linear] > thresholds.guessing * guessing
         and blend(errors, thresholds)[1] > (1 - chance) * guessing
-        and learnt < thresholds.memorized * context.sample.row_weight * context.dimensions.rows
+        and learnt < thresholds.memorized * context.dimensions.rows
     ):
         return None
     shares = np.zeros(len(errors))

@@ -33,6 +33,11 @@ class Context:
     def dimensions(self) -> Dimensions:
         return self.sample.dimensions
 
+    @property
+    def can_compare(self) -> bool:
+        """Whether there are enough rows to hold some out."""
+        return self.dimensions.rows >= self.policy.thresholds.rows_to_compare
+
     def has_room(self, hidden: tuple[int, ...], weights_per_error: float) -> bool:
         """Whether the rows can pin down such a network. Many inputs count as a few."""
         inputs = min(self.dimensions.inputs, self.policy.thresholds.counted_inputs)

@@ -70,7 +70,7 @@ def _estimate(member: Member, context: Context, threads: int, _: Poll | None) ->
         # Without held-out rows: generalised cross-validation (Craven and Wahba 1979).
         noise = noise * inflation if held_out is None else held_out
     H *= multiple
-    penalty = member.latest("penalty") if bayesian else member.recipe.penalty * sample.row_weight
+    penalty = member.latest("penalty") if bayesian else member.recipe.penalty
     # Even where the evidence has pruned every weight, the mean is known only to σ/√N.
     prior = np.full(net.x.size, min(penalty, max(variance * errors, 1e-100)))
     W, _biases = layer_views(prior, net.sizes, (b is not None for b in net.b))
@@ -83,7 +83,7 @@ def _estimate(member: Member, context: Context, threads: int, _: Poll | None) ->
 def _last_curvature(net: Network, data: Data, balance: Array, policy: Policy) -> Array:
     """JᵀJ for the last parameters, from a sample of the rows."""
     rows, size = policy.budget.rows_for_last_weights, min(net.x.size, policy.budget.last_weights)
-    few = draw_sample(LocalSource(data), rows, policy.thresholds.examples, SQUARED, 0)
+    few = draw_sample(LocalSource(data), rows, policy.thresholds.examples, SQUARED, 0).data
     H = np.zeros((size, size))
     for block in row_blocks(few.rows, net.x.size * len(balance) // 4):
         J = net.jacobian(few.encoded_inputs(block))[:, -size:]

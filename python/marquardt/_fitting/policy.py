@@ -175,6 +175,68 @@ class Thresholds:
 
 
 @dataclass(frozen=True)
+class Cleaning:
+    """How columns are encoded, and what counts as wild."""
+
+    # More would outnumber the weights that Levenberg-Marquardt can afford. The rest are unknown.
+    most_categories: int = tuned(200)
+    # Fewer missing cells say too little of why they are missing to earn a mark.
+    cells_to_mark: int = tuned(5)
+
+    # Quartiles stand firm until a quarter of the values are wild.
+    wild_share: float = derived(0.25)
+    # A tail's index comes from so many spacings, and is taken to be no less than this.
+    tail_spacings: int = tuned(20)
+    least_tail_index: float = tuned(0.1)
+    # The chance that a Pareto tail is called wild. A smooth excess ends where this share is honest.
+    false_alarms: float = tuned(0.01)
+    honest_share: float = tuned(0.3)
+    # Wild values are at least so many times as far out as honest ones: in a column, in a column
+    # with only a few levels, and among residuals.
+    jump: float = tuned(3)
+    few_levels: int = tuned(8)
+    jump_between_levels: float = tuned(50)
+    residual_jump: float = tuned(1.5)
+    # A residual under this share of the target's spread is never wild.
+    least_residual: float = tuned(0.25)
+    # A value that stands exactly so often among continuous ones is a code.
+    repeats: int = tuned(3)
+    # A neighbour supports a residual if its own has this share of it. Up to so many are asked.
+    support: float = tuned(0.25)
+    false_support: float = tuned(0.05)
+    neighbours: int = tuned(16)
+    neighbour_pairs: int = tuned(20_000_000)
+    # A far input is true if its target is so many deviations out, and within this factor of
+    # where a line through the others puts it.
+    far_target: float = tuned(3)
+    extrapolation: float = tuned(20)
+    # New findings earn another search if they hold this share of the squared error.
+    material_share: float = tuned(0.1)
+    reviews: int = tuned(4)
+
+    # Pilots are small networks, cross-validated on a few rows to compare encodings.
+    pilots: tuple[Hidden, ...] = tuned(((), (8,)))
+    pilot_rows: int = tuned(1500)
+    pilot_folds: int = tuned(4)
+    # From the 5% to the 95% quantile, a column must span this factor for its logarithm to be
+    # tried, or that one to count as spanning decades. A uniform column from 0 spans 19.
+    log_span: float = tuned(4)
+    decades: float = tuned(50)
+    skewness: float = tuned(1)
+    # So many of the most skewed inputs are also tried one at a time.
+    single_logarithms: int = tuned(4)
+    # The standard errors by which a logarithm must win.
+    significance: float = tuned(2)
+
+    # A start is compared with a fresh fit if the rows have grown by this factor, if its error has
+    # grown by that one, or if it leaves this share of the spread. The fresh fit must gain so much.
+    outgrown_rows: float = tuned(2)
+    outgrown_error: float = tuned(1.25)
+    unexplained: float = tuned(0.7)
+    fresh_gain: float = tuned(0.9)
+
+
+@dataclass(frozen=True)
 class FreeRun:
     """When small networks take the place of `fit`'s choice in a NARX model."""
 
@@ -192,6 +254,7 @@ class Policy:
     budget: Budget = Budget()
     ladder: Ladder = Ladder()
     thresholds: Thresholds = Thresholds()
+    cleaning: Cleaning = Cleaning()
     free_run: FreeRun = FreeRun()
 
 

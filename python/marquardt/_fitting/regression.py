@@ -3,16 +3,23 @@
 from __future__ import annotations
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
 from marquardt._base.arrays import Array
+from marquardt._data.columns import Columns
+from marquardt._data.moments import root_mean_squares
 from marquardt._data.splits import Splitter, Stratified
 from marquardt._fitting.context import Context, Design
+from marquardt._fitting.findings import Findings
 from marquardt._fitting.laplace import uncertainty_of
+from marquardt._fitting.logarithms import Scores
 from marquardt._fitting.member import Choice
+from marquardt._fitting.missing import with_missing_cells
 from marquardt._fitting.policy import Hidden
 from marquardt._fitting.recipe import Recipe
+from marquardt._fitting.review import review
 from marquardt._fitting.sample import Sample
 from marquardt._fitting.search import (
     Candidates,
@@ -31,6 +38,34 @@ from marquardt._optimize.methods import LBFGS, BayesianLM
 class Regression:
     # Steep units spread over the inputs find fine detail before the evidence calls it noise.
     design = Design("purelin", "nguyen_widrow", SQUARED)
+    targets_name = "y"
+
+    def columns(self, findings: Findings) -> tuple[Columns, Columns]:
+        return findings.standardizing(self.targets_name)
+
+    def pilots(self, context: Context) -> list[Recipe]:
+        return [
+            _candidate(hidden, 1.0, False, context) for hidden in context.policy.cleaning.pilots
+        ]
+
+    def scores(self, found: Combination, sample: Sample) -> Scores:
+        """The likelihood is Laplace's, on which a few large errors have less hold."""
+        (T, weights), columns = (found.tried.targets, found.tried.weights), sample.outputs
+        outputs, is_present = found.outputs, weights > 0
+        sizes = np.abs(T - outputs) * np.sqrt(weights)
+        typical = np.maximum(sizes.sum(axis=0) / np.maximum(is_present.sum(axis=0), 1), 1e-300)
+        kept, observed = columns.kept, columns.decode(T)
+        units = np.abs(columns.scale * np.where(columns.are_logarithms, observed, 1))[:, kept]
+        predicted = columns.decode(outputs + mean_shifts(outputs, T, weights, columns))
+        surprise, squares = np.zeros((2, *observed.shape))
+        surprise[:, kept] = is_present * (sizes / typical + np.log(typical) + np.log(units))
+        size = np.abs(np.where(is_present, observed[:, kept], 0)).max(axis=0) + 1e-300
+        errors = np.clip((predicted - observed)[:, kept] / size, -1e50, 1e50)
+        squares[:, kept] = weights * errors**2
+        return Scores(surprise, squares)
+
+    def review(self, findings: Findings, outputs: Array, context: Context) -> Findings:
+        return review(findings, outputs, context.sample, context.policy.cleaning)
 
     def splitter(self, sample: Sample) -> Splitter:
         return Stratified(sample.targets[0][:, 0])
@@ -86,15 +121,38 @@ class Regression:
         return bool(gamma >= context.policy.thresholds.reproducing * errors)
 
     def calibrate(self, choice: Choice, found: Combination | None, context: Context) -> Calibrated:
-        committee = choice.committee()
-        outputs = committee.outputs_for(context.sample.data)
-        least_noise = context.sample.mean_squares(outputs)
+        sample, committee = context.sample, choice.committee()
+        outputs = committee.outputs_for(sample.data)
+        least_noise = sample.mean_squares(outputs)
         if found is not None and not choice.members[0].was_chosen:
             least_noise = np.maximum(least_noise, found.tried.variances.min(axis=0))
-        return Calibrated(committee, outputs, uncertainty_of(choice, least_noise, context))
+        shifts = mean_shifts(outputs, *sample.targets, sample.outputs)
+        uncertainty = uncertainty_of(choice, least_noise, context)
+        if uncertainty is not None:
+            uncertainty = with_missing_cells(
+                replace(uncertainty, shifts=shifts), committee, context
+            )
+        return Calibrated(committee, sample.outputs.shifted(shifts), uncertainty)
 
-    def error(self, outputs: Array, sample: Sample) -> tuple[float, ...]:
-        return tuple(sample.outputs.in_units(np.sqrt(sample.mean_squares(outputs))).tolist())
+    def error(self, predictions: Array, sample: Sample) -> tuple[float, ...]:
+        kept, weights = sample.outputs.kept, sample.targets[1]
+        errors = (predictions - sample.data.read(sample.data.T))[..., kept]
+        rmse = np.zeros(sample.outputs.count)
+        rmse[kept] = root_mean_squares(errors, weights)
+        return tuple(rmse.tolist())
+
+
+def mean_shifts(outputs: Array, T: Array, weights: Array, columns: Columns) -> Array:
+    """What to add to encoded outputs, so that those with a logarithm decode to the mean.
+
+    Without it they give the median. It makes the sums of predictions and of targets agree.
+    """
+    shifts = np.zeros(columns.width)
+    for k in np.flatnonzero(columns.are_logarithms[columns.kept]):
+        scale, present = columns.scale[columns.kept[k]], weights[:, k] > 0
+        logs = np.log(weights[present, k]) + scale * np.array([T[present, k], outputs[present, k]])
+        shifts[k] = np.subtract(*np.logaddexp.reduce(logs, axis=1)) / scale if present.any() else 0
+    return shifts
 
 
 def affords(hidden: Hidden, context: Context, stretch: float = 1.0) -> bool:

@@ -9,12 +9,9 @@ import numpy as np
 
 from marquardt._base.arrays import Array
 from marquardt._data.columns import Columns
+from marquardt._data.encoding import Transform
 from marquardt._data.rows import Data
-from marquardt._fitting.policy import Policy
 from marquardt._fitting.recipe import Dimensions
-from marquardt._optimize.loss import Loss
-from marquardt._training.sampling import draw_sample
-from marquardt._training.source import Source
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,23 +22,7 @@ class Sample:
     inputs: Columns
     outputs: Columns
     total: int
-
-    @classmethod
-    def drawn(
-        cls,
-        source: Source,
-        inputs: Columns,
-        outputs: Columns,
-        loss: Loss,
-        seed: int,
-        policy: Policy,
-    ) -> Sample:
-        budget = policy.budget
-        affordable = max(budget.sample_values // max(inputs.width, 1), budget.least_sample_rows)
-        limit = min(affordable, budget.sample_rows)
-        encoded = source.encoded(inputs, outputs)
-        data = draw_sample(encoded, limit, policy.thresholds.examples, loss, seed)
-        return cls(data, inputs, outputs, data.rows if data.rows < limit else source.rows)
+    gap_noise: Array
 
     @property
     def is_whole(self) -> bool:
@@ -57,10 +38,13 @@ class Sample:
         return self.data.encoded_targets()
 
     @cached_property
-    def row_weight(self) -> float:
-        """The weight of a typical row, which scales every penalty."""
-        weights = self.targets[1]
-        return min(float(weights[weights > 0].mean()), 1.0)
+    def input_variances(self) -> Array:
+        """Of the encoded inputs: 1, but less for one that flags a share p of the rows."""
+        kept, inputs = self.inputs.kept, self.inputs
+        is_flag, p = inputs.transforms[kept, 0] >= Transform.CATEGORY, inputs.center[kept]
+        variances = np.ones(len(kept))
+        variances[is_flag] = p[is_flag] * (1 - p[is_flag]) / inputs.scale[kept][is_flag] ** 2
+        return variances
 
     def mean_squares(self, outputs: Array) -> Array:
         """Of the errors of these encoded outputs."""

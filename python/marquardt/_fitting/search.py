@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Generator
+from collections.abc import Generator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -37,6 +37,7 @@ class Tried:
     targets: Array
     weights: Array
     families: tuple[Family, ...] = ()
+    folds: Sequence[Fold] = ()
 
     @cached_property
     def errors(self) -> Array:
@@ -61,7 +62,7 @@ Candidates = Generator[list[Recipe], Tried, None]
 
 def search(candidates: Candidates, folds: list[Fold], context: Context) -> Tried:
     T, weights = map(np.vstack, zip(*(fold.held.encoded_targets() for fold in folds), strict=True))
-    tried, recipes = Tried(T, weights / context.sample.row_weight), next(candidates)
+    tried, recipes = Tried(T, weights, folds=folds), next(candidates)
     with suppress(StopIteration):
         while True:
             families = _cross_validated(recipes, folds, len(tried.families), context)

@@ -30,7 +30,7 @@ def fresh_member(recipe: Recipe, seed: int, context: Context) -> Member:
     dimensions, design = context.dimensions, context.design
     f = ["tansig"] * len(recipe.hidden) + [design.transfer]
     net = Network(dimensions.sizes(recipe.hidden), f, seed=seed, init=design.init)
-    relevance = _normalized(np.ones(dimensions.inputs), context.policy.thresholds)
+    relevance = _normalized(np.ones(dimensions.inputs), context)
     return Member(recipe, net, relevance, seed)
 
 
@@ -157,7 +157,7 @@ class _Trainer:
         member = replace(member, recipe=recipe._replace(method=method, penalty=penalty))
         epochs = min(epochs, budget.relevance_epochs) // budget.relevance_rounds + 1
         for _ in range(budget.relevance_rounds):
-            member = _reweighed(self._round(member, epochs), thresholds)
+            member = _reweighed(self._round(member, epochs), self.context)
         return replace(member, recipe=recipe, run=None)
 
     def _round(self, member: Member, epochs: int, first_penalty: float | None = None) -> Member:
@@ -172,7 +172,7 @@ class _Trainer:
             time_limit=self.turn.seconds_left(),
             loss=context.design.loss.name,
             validation=self._validation(inputs) if member.recipe.validates else None,
-            penalty=member.recipe.penalty * sample.row_weight,
+            penalty=member.recipe.penalty,
             threads=self.turn.threads,
             seed=member.seed,
         )
@@ -185,7 +185,7 @@ class _Trainer:
         if self.held_out is not None and context.options.method is None:
             rough = min(budget.rough_gain / context.dimensions.errors, budget.rough_tolerance)
             tol = max(tol, rough)
-        penalty = (first or method.penalty) * context.sample.row_weight
+        penalty = first or method.penalty
         return replace(method, penalty=member.latest("penalty") if member.run else penalty, tol=tol)
 
     def _validation(self, inputs: Columns) -> Validation:
@@ -195,18 +195,20 @@ class _Trainer:
         return held.encoded_inputs(), *held.encoded_targets()
 
 
-def _normalized(relevance: Array, thresholds: Thresholds) -> Array:
+def _normalized(relevance: Array, context: Context) -> Array:
+    thresholds = context.policy.thresholds
     relevance = np.maximum(relevance / relevance.max(), thresholds.least_relevance)
-    return np.asarray(relevance * min(1.0, np.sqrt(thresholds.full_inputs / np.sum(relevance**2))))
+    weight = np.sum(relevance**2 * context.sample.input_variances)
+    return np.asarray(relevance * min(1.0, np.sqrt(thresholds.full_inputs / weight)))
 
 
-def _reweighed(member: Member, thresholds: Thresholds) -> Member:
+def _reweighed(member: Member, context: Context) -> Member:
     """With each input's prior as wide as its weights are large. The function stays as it is."""
     net = member.network()
     strength = np.sqrt(np.sum(net.W[1] ** 2, axis=0))
     if strength.max() == 0:
         return member
-    relevance = _normalized(strength, thresholds)
+    relevance = _normalized(strength, context)
     net.W[1] /= relevance
     return replace(member, net=net, relevance=relevance)
 

@@ -10,8 +10,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from marquardt._base.arrays import Array, Indices, require_finite
+from marquardt._base.arrays import Array, Indices, Mask, require_finite
 from marquardt._data.columns import Columns
+from marquardt._data.encoding import Transform
 from marquardt._description.description import Description
 from marquardt._network.network import Network
 
@@ -56,7 +57,51 @@ class Spread(NamedTuple):
     size: int
 
 
-Operation = Pick | Shift | Scale | Mix | Spread
+class Finite(NamedTuple):
+    """v, with NaN for infinity"""
+
+
+class Logarithm(NamedTuple):
+    """log u + (v − u)/knees with u = max(v, knees), where the knee is not 0"""
+
+    knees: Array
+
+
+class Equal(NamedTuple):
+    """1 if v is its code and otherwise 0, where the code is not negative"""
+
+    codes: Array
+
+
+class Fill(NamedTuple):
+    """The result of `inner`, except where v is not an honest number.
+
+    Beyond `low` or `high` that is `missing`. NaN gives `missing` where `gaps` is set, and otherwise
+    NaN, as infinity always does.
+    """
+
+    inner: list[Operation]
+    low: Array
+    high: Array
+    missing: Array
+    gaps: Mask
+
+
+class Exponential(NamedTuple):
+    """exp v where `chosen` is set"""
+
+    chosen: Mask
+
+
+class AtLeast(NamedTuple):
+    """max(v, least), and NaN for NaN"""
+
+    least: Array
+
+
+Operation = (
+    Pick | Shift | Scale | Mix | Spread | Finite | Logarithm | Equal | Fill | Exponential | AtLeast
+)
 
 
 def lower(model: Description) -> list[Operation]:
@@ -69,8 +114,20 @@ def lower(model: Description) -> list[Operation]:
 
 def _encoding(inputs: Columns) -> list[Operation]:
     kept = inputs.kept
-    pick = [Pick(kept)] if inputs.width < inputs.count else []
-    return [*pick, Shift(-inputs.center[kept]), Scale(1 / inputs.scale[kept])]
+    columns, (kinds, parameters) = inputs.sources[kept], inputs.transforms[kept].T
+    steps: list[Operation] = []
+    if (is_log := kinds == Transform.LOGARITHM).any():
+        steps.append(Logarithm(np.where(is_log, parameters, 0)))
+    if (is_category := kinds == Transform.CATEGORY).any():
+        steps.append(Equal(np.where(is_category, parameters, -1)))
+    if (is_mark := kinds == Transform.MARK).any():
+        steps.append(Scale(np.where(is_mark, 0.0, 1.0)))
+    steps += [Shift(-inputs.center[kept]), Scale(1 / inputs.scale[kept])]
+    pick = [] if np.array_equal(columns, np.arange(inputs.count)) else [Pick(columns)]
+    if not len(inputs.can_be_missing):
+        return [*pick, Finite(), *steps]
+    (low, high), (missing, gaps) = inputs.limits[:, columns], inputs.fillers
+    return [*pick, Fill(steps, low, high, missing, ~np.isnan(gaps))]
 
 
 def _layers(net: Network) -> list[Layer]:
@@ -81,4 +138,9 @@ def _layers(net: Network) -> list[Layer]:
 def _decoding(outputs: Columns) -> list[Operation]:
     kept = outputs.kept
     spread = [Spread(kept, outputs.count)] if outputs.width < outputs.count else []
-    return [Scale(outputs.scale[kept]), *spread, Shift(outputs.center)]
+    steps: list[Operation] = [Scale(outputs.scale[kept]), *spread, Shift(outputs.center)]
+    if (is_log := outputs.are_logarithms & (outputs.scale != 0)).any():
+        steps.append(Exponential(is_log))
+    if np.isfinite(outputs.least).any():
+        steps.append(AtLeast(outputs.least))
+    return steps

@@ -14,10 +14,25 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from marquardt._base.arrays import Array, Indices
+from marquardt._base.arrays import Array, Indices, Mask
 from marquardt._base.extras import require
 from marquardt._description.description import Description
-from marquardt._formats.lowering import Layer, Mix, Operation, Pick, Scale, Shift, Spread, lower
+from marquardt._formats.lowering import (
+    AtLeast,
+    Equal,
+    Exponential,
+    Fill,
+    Finite,
+    Layer,
+    Logarithm,
+    Mix,
+    Operation,
+    Pick,
+    Scale,
+    Shift,
+    Spread,
+    lower,
+)
 
 _OPSET, _IR_VERSION = 17, 8
 
@@ -99,6 +114,23 @@ class _Graph:
         parts = [p, self.zero_column(p)] if len(places) else [self.zero_column(p)]
         return self.columns(self.node("Concat", *parts, axis=1), sources)
 
+    def where(self, condition: str | Mask, chosen: str, other: str) -> str:
+        holds = condition if isinstance(condition, str) else self.constant(condition, np.bool_)
+        return self.node("Where", holds, chosen, other)
+
+    def finite(self, result: str, cells: str) -> str:
+        """The result, but NaN where the cell is not finite."""
+        return self.node("Add", result, self.node("Sub", cells, cells))
+
+    def fill(self, cells: str, fill: Fill) -> str:
+        missing = self.constant(fill.missing)
+        below = self.node("Less", cells, self.constant(fill.low))
+        is_beyond = self.node("Or", below, self.node("Greater", cells, self.constant(fill.high)))
+        result = self.where(is_beyond, missing, reduce(self.apply, fill.inner, cells))
+        is_gap = self.node("Not", self.node("Equal", cells, cells))
+        is_filled = self.node("And", is_gap, self.constant(fill.gaps, np.bool_))
+        return self.where(is_filled, missing, self.finite(result, cells))
+
     def apply(self, v: str, operation: Operation) -> str:
         match operation:
             case Pick(places):
@@ -107,6 +139,25 @@ class _Graph:
                 return self.plus(v, terms)
             case Scale(factors):
                 return self.times(v, factors)
+            case Finite():
+                return self.finite(v, v)
+            case Logarithm(knees):
+                knee = self.constant(np.where(knees > 0, knees, 1))
+                above = self.where(self.node("Greater", v, knee), v, knee)
+                tangent = self.times(self.node("Sub", v, above), 1 / np.where(knees > 0, knees, 1))
+                return self.where(knees > 0, self.node("Add", self.node("Log", above), tangent), v)
+            case Equal(codes):
+                is_equal = self.node("Equal", v, self.constant(codes))
+                return self.where(
+                    codes < 0, v, self.where(is_equal, self.constant(1), self.constant(0))
+                )
+            case Fill():
+                return self.fill(v, operation)
+            case Exponential(chosen):
+                return self.where(chosen, self.node("Exp", v), v)
+            case AtLeast(least):
+                bound = self.constant(least)
+                return self.where(self.node("Less", v, bound), bound, v)
             case Mix(members, shares):
                 return self.mix(v, members, shares)
             case Spread(places, count):
@@ -128,6 +179,9 @@ def onnx_bytes(model: Description) -> bytes:
     metadata = {
         "input_names": model.inputs.names,
         "output_names": model.outputs.names,
+        "categories": [e.categories or None for e in model.inputs.encodings]
+        if model.inputs.has_categories
+        else None,
         "classes": None if model.classes is None else model.classes.tolist(),
     }
     known = {key: json.dumps(value) for key, value in metadata.items() if value is not None}

@@ -44,7 +44,7 @@ class ClassifierModel(Portable):
         return self.model.report
 
     def predict_proba(self, X: ArrayLike) -> Array:
-        """The probability of each class, (Q, classes). A row with NaN gives NaN."""
+        """The probability of each class, (Q, classes). A gap where none was gives NaN."""
         return self.model.predict(X)
 
     def predict(self, X: ArrayLike) -> NDArray[Any]:
@@ -53,8 +53,8 @@ class ClassifierModel(Portable):
         unknown = np.isnan(probabilities[..., 0])
         if unknown.any():
             raise ValueError(
-                f"X has NaN in row {np.argmax(unknown)}, so it has no label; "
-                "predict_proba gives NaN"
+                f"X has NaN in row {np.argmax(unknown)} where training had none, or infinity, so "
+                "that row has no label; fill it in, or use predict_proba, which gives NaN"
             )
         labels: NDArray[Any] = self.classes[probabilities.argmax(axis=-1)]
         return labels
@@ -62,6 +62,10 @@ class ClassifierModel(Portable):
     def derivative(self, X: ArrayLike) -> Array:
         """The derivative of each probability by each input, (Q, classes, inputs)."""
         return self.model.derivative(X)
+
+    def outside(self, X: ArrayLike) -> NDArray[np.bool_]:
+        """For each row, whether it is beyond what the model was fitted on, as for `Model`."""
+        return self.model.outside(X)
 
     def __repr__(self) -> str:
         return headline(self._describe(), "Classifier", "class")

@@ -6,15 +6,16 @@ from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from marquardt._base import checks
-from marquardt._base.arrays import Array, Numbers, as_finite, as_inputs, row_blocks
-from marquardt._base.names import Names, by_name
+from marquardt._base.arrays import Array, Numbers, as_finite, row_blocks
+from marquardt._base.names import Names
 from marquardt._data.columns import Columns
 from marquardt._data.scaler import Scaler
 from marquardt._description.committee import Committee
 from marquardt._description.description import Description
+from marquardt._description.hull import Hull, beyond_ranges
 from marquardt._description.report import Report
 from marquardt._description.summary import headline, summary
 from marquardt._description.uncertainty import Uncertainty
@@ -57,12 +58,16 @@ class Model(Portable):
         self.flat, self.uncertainty, self.report = flat, uncertainty, report
         self._committee = Committee(self.networks, self.shares)
         self._compiled = self._committee.compiled(self.inputs, self.outputs)
+        self._takes_arrays = not self.inputs.has_categories
+        self._hull: Hull | None = None
 
     @classmethod
     def _of(cls, model: Description) -> Model:
         networks, shares = model.committee.networks, model.committee.shares
         columns = model.inputs, model.outputs, model.inputs.names, model.outputs.names
-        return cls(networks, shares, *columns, model.flat, model.uncertainty, model.report)
+        result = cls(networks, shares, *columns, model.flat, model.uncertainty, model.report)
+        result._hull = model.hull
+        return result
 
     @classmethod
     def from_network(
@@ -100,34 +105,38 @@ class Model(Portable):
         A DataFrame's columns are matched by name. A 1-D `X` is one sample, or many samples if there
         is one input.
         """
-        y = self._compiled.try_predict(X, self.flat)
+        y = self._compiled.try_predict(X, self.flat) if self._takes_arrays else None
         if y is not None:
             return y
         table, single = self._table(X)
         return self._shaped(self._compiled.predict(table), single)
 
     def derivative(self, X: ArrayLike) -> Array:
-        """∂y/∂x, exact and in the data's units, shaped `predict(X).shape + (inputs,)`."""
+        """∂y/∂x, exact and in the data's units, shaped `predict(X).shape + (inputs,)`.
+
+        It is per second for dates and durations, and 0 for categories and missing cells.
+        """
         for net in self.networks:
             net._require_derivatives()
         table, single = self._table(X)
-        return self._shaped(self._compiled.derivative(table), single)
+        slopes = self._compiled.derivative(table)
+        if not self.inputs.is_plain:
+            slopes *= self.inputs.slopes(table)[:, None, :]
+        if not self.outputs.is_plain:
+            slopes *= self.outputs.stretches(self._compiled.predict(table))[:, :, None]
+        return self._shaped(slopes, single)
 
     def std(self, X: ArrayLike, *, noise: bool = True) -> Array:
         """The standard deviation of a new observation, or with `noise=False` of the mean.
 
         It joins the noise, the uncertainty of the weights and the spread of the committee.
         """
-        uncertainty = self._require_uncertainty()
-        noise = checks.flag(noise, "noise")
         table, single = self._table(X)
-        result = np.zeros((len(table), self.outputs.count))
-        if self.networks:
-            mean_of = self._committee.compiled(self.inputs).predict
-            for block in row_blocks(*table.shape):
-                Z, mean = self.inputs.encode(table[block]), mean_of(table[block])
-                variance = uncertainty.variance(self._committee, Z, mean, noise)
-                result[block] = self.outputs.in_units(np.sqrt(variance))
+        mean, deviation = self._encoded_spread(table, noise)
+        result, logged = self.outputs.in_units(deviation), self.outputs.are_logarithms
+        with np.errstate(over="ignore"):  # that of a lognormal law
+            factors = np.sqrt(np.expm1(result[:, logged] ** 2))
+            result[:, logged] = self.outputs.decode(mean)[:, logged] * factors
         return self._shaped(result, single)
 
     def interval(
@@ -137,9 +146,43 @@ class Model(Portable):
         from marquardt._description.student import student_quantile
 
         level = checks.number(level, "level", above=0, below=1)
-        freedom = self._require_uncertainty().degrees_of_freedom
-        center, reach = self.predict(X), student_quantile(level, freedom) * self.std(X, noise=noise)
-        return center - reach, center + reach
+        uncertainty, (table, single) = self._require_uncertainty(), self._table(X)
+        center, deviation = self._encoded_spread(table, noise)
+        if noise and uncertainty.shifts is not None:
+            center -= uncertainty.shifts
+        reach = student_quantile(level, uncertainty.degrees_of_freedom) * deviation
+        low, high = np.sort([self.outputs.decode(center + r) for r in (-reach, reach)], axis=0)
+        return self._shaped(low, single), self._shaped(high, single)
+
+    def outside(self, X: ArrayLike) -> NDArray[np.bool_]:
+        """For each row, whether it is beyond what the model was fitted on.
+
+        That is a value over 5% of its column's range beyond it, an unknown category, a gap in a
+        column that had none, or a combination far from every one in training.
+        """
+        if all(e.is_numeric and e.smallest is None for e in self.inputs.encodings):
+            raise ValueError(
+                "this model does not know the rows that it was fitted on. "
+                "Use fit(X, y, start=model) to train it further"
+            )
+        table, _ = self._table(X)
+        result = np.empty(len(table), dtype=bool)
+        for block in row_blocks(len(table), max(self.inputs.count, self.inputs.width)):
+            result[block] = beyond_ranges(table[block], self.inputs)
+            if self._hull is not None:
+                result[block] |= self._hull.excludes(table[block], self.inputs)
+        return result
+
+    def _encoded_spread(self, table: Numbers, noise: bool) -> tuple[Array, Array]:
+        """The encoded outputs, and their standard deviations."""
+        uncertainty, noise = self._require_uncertainty(), checks.flag(noise, "noise")
+        mean, variance = np.zeros((2, len(table), self.outputs.width))
+        if self.networks:
+            mean = self._committee.compiled(self.inputs).predict(table)
+            for block in row_blocks(len(table), max(self.inputs.count, self.inputs.width)):
+                rows = self.inputs, table[block], mean[block]
+                variance[block] = uncertainty.variance(self._committee, *rows, noise)
+        return mean, np.sqrt(variance)
 
     def _require_uncertainty(self) -> Uncertainty:
         if self.uncertainty is None and not self.networks:
@@ -153,9 +196,8 @@ class Model(Portable):
 
     def _table(self, X: object) -> tuple[Numbers, bool]:
         """The rows of `X`, and whether it was a single sample without that axis."""
-        columns = self.inputs.count
-        table, axes = as_inputs(by_name(X, self.input_names, "X"), columns, "X")
-        return table, axes == 0 or (axes == 1 and columns > 1)
+        table, axes = self.inputs.read(X, "X")
+        return table, axes == 0 or (axes == 1 and self.inputs.count > 1)
 
     def _shaped(self, result: Array, single: bool) -> Array:
         """Without the axes of (Q, outputs, …) that the data did not have."""
@@ -165,7 +207,7 @@ class Model(Portable):
 
     def _describe(self) -> Description:
         rest = self.flat, self.uncertainty, self.report
-        return Description(self._committee, self.inputs, self.outputs, *rest)
+        return Description(self._committee, self.inputs, self.outputs, *rest, hull=self._hull)
 
     def __repr__(self) -> str:
         return headline(self._describe())

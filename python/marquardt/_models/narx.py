@@ -12,11 +12,14 @@ from numpy.typing import ArrayLike
 from marquardt import _core
 from marquardt._base import checks
 from marquardt._base.arrays import Array, Numbers, as_inputs, as_numbers, require_finite, row_blocks
-from marquardt._base.names import Names, by_name
+from marquardt._base.names import by_name, require_aligned
 from marquardt._base.warn import warn
 from marquardt._data.columns import Columns
+from marquardt._data.encoding import IGNORED, Encodings
 from marquardt._data.lags import Lags
+from marquardt._data.tables import as_given, read_table
 from marquardt._description.description import Description
+from marquardt._description.report import Report
 from marquardt._description.summary import summary
 from marquardt._models.merging import merged
 from marquardt._models.model import Model
@@ -53,6 +56,11 @@ class NarxModel(Portable):
         return self.model.networks
 
     @property
+    def report(self) -> Report | None:
+        """What the fit did. Its `suspects` are steps, with the records end to end."""
+        return self.model.report
+
+    @property
     def input_lags(self) -> tuple[int, ...]:
         """The lags of u, in rising order."""
         return self._lags.input_lags
@@ -85,7 +93,7 @@ class NarxModel(Portable):
         _core.require_memory(
             8.0 * len(windows) * self._lags.count, "The regressors", "Pass fewer rows."
         )
-        return windows[:, self._lags.columns]
+        return as_given(windows[:, self._lags.columns], self.model.inputs.encodings)
 
     def simulate(
         self, u: ArrayLike | None = None, y0: ArrayLike | None = None, *, steps: int | None = None
@@ -104,7 +112,7 @@ class NarxModel(Portable):
         lags, inputs = self._lags, self._inputs(u)
         steps = self._length(inputs, steps)
         record = self._record(inputs, steps)
-        require_finite(record[:, : lags.inputs], "u")
+        self._require_fillable(record[:, : lags.inputs])
         record[: lags.largest, lags.inputs :] = self._beginning(y0)
         run = record[lags.largest :, lags.inputs :]
         if len(run):
@@ -137,10 +145,23 @@ class NarxModel(Portable):
                 "this model was fitted with no inputs, so u must be None: "
                 "use predict(None, y) or simulate(None, y0, steps=...)"
             )
-        return None if u is None else as_signal(u, "u", self._lags.inputs, self._lags.input_names)
+        names = self._lags.input_names
+        return None if u is None else read_table(by_name(u, names, "u"), self._of_u, names, "u")[0]
+
+    @cached_property
+    def _of_u(self) -> Encodings:
+        """For each input, that of one of its lags: all have its kind and its gaps."""
+        channels = (self._lags.columns % self._lags.channels).tolist()
+        found = dict(zip(channels, self.model.inputs.encodings, strict=True))
+        return tuple(found.get(j, IGNORED) for j in range(self._lags.inputs))
+
+    def _require_fillable(self, inputs: Array) -> None:
+        if not np.isfinite(inputs).all():
+            is_filled = np.isnan(inputs) & [encoding.gaps for encoding in self._of_u]
+            require_finite(np.where(is_filled, 0, inputs), "u", names=self._lags.input_names)
 
     def _outputs(self, y: object, name: str) -> Numbers:
-        return as_signal(y, name, self._lags.outputs, self.model.output_names)
+        return as_inputs(by_name(y, self.model.output_names, name), self._lags.outputs, name)[0]
 
     def _record(self, inputs: Numbers | None, steps: int) -> Array:
         """With the inputs in place, and NaN for the outputs."""
@@ -149,6 +170,7 @@ class NarxModel(Portable):
         return record
 
     def _measured(self, u: object, y: object) -> Array:
+        require_aligned(u=u, y=y)
         inputs = self._inputs(u)
         if y is None:
             if inputs is None or self.output_lags:
@@ -185,10 +207,15 @@ class NarxModel(Portable):
         require_finite(outputs, "y0")
         return outputs
 
+    @cached_property
+    def _bounds(self) -> Array:
+        outputs = self.model.outputs
+        return np.sort(outputs.decode(np.outer([-_FARTHEST, _FARTHEST], np.ones(outputs.width))), 0)
+
     def _warn_if_blown_up(self, run: Array) -> None:
-        center, reach = self.model.outputs.center, _FARTHEST * np.abs(self.model.outputs.scale)
+        low, high = self._bounds
         for block in row_blocks(*run.shape):
-            inside = (run[block] >= center - reach) & (run[block] <= center + reach)
+            inside = (run[block] >= low) & (run[block] <= high)
             if not inside.all():
                 step = self.largest_lag + block.start + np.argwhere(~inside)[0, 0]
                 warn(
@@ -211,8 +238,3 @@ class NarxModel(Portable):
     def __str__(self) -> str:
         step = summary(self._describe()).replace("Model", "One step ahead", 1)
         return f"NarxModel: {self._lags}\n{step}\nA free run has larger errors than one step."
-
-
-def as_signal(data: object, name: str, columns: int | None, names: Names | None) -> Numbers:
-    """One row per step. A DataFrame's columns are matched to `names`."""
-    return as_inputs(by_name(data, names, name), columns, name)[0]

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from marquardt._base.arrays import Indices
+from marquardt._base.arrays import Indices, Numbers
 from marquardt._base.parallel import Poll
 from marquardt._data.columns import Columns
 from marquardt._data.holdout import hold_out
@@ -32,11 +32,19 @@ class LocalSource(NamedTuple):
     def encoded(self, inputs: Columns, outputs: Columns) -> LocalSource:
         return LocalSource(self.data._replace(inputs=inputs, outputs=outputs))
 
+    def reweighted(self, weigh: Callable[[Data, int], Numbers]) -> LocalSource:
+        return LocalSource(self.data._replace(weights=weigh(self.data, 0)))
+
     def each(self, function: Callable[..., Result], *more: Sequence[object]) -> Sequence[Result]:
         return [function(self.data, 0, *(entries[0] for entries in more))]
 
     def gathered(self, positions: Sequence[Indices]) -> Data:
-        return self.data if len(positions[0]) == self.rows else self.data.part(positions[0])
+        """A view if they are most of the rows, and otherwise a compact copy."""
+        part = self.data if len(positions[0]) == self.rows else self.data.part(positions[0])
+        if 2 * part.rows >= len(part.P):
+            return part
+        weights = None if part.weights is None else part.read(part.weights)
+        return part._replace(P=part.read(part.P), T=part.read(part.T), weights=weights, subset=None)
 
     def check_method(self, method: Method | None) -> None:
         pass

@@ -2,22 +2,33 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import partial
 from itertools import accumulate, pairwise
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from marquardt import _core
-from marquardt._base.arrays import Indices, row_blocks
+from marquardt._base.arrays import Array, Indices, Mask, row_blocks
 from marquardt._data.rows import Data
 from marquardt._optimize.loss import Loss
 from marquardt._training.source import Source
 
 
-def draw_sample(source: Source, rows: int, examples: int, loss: Loss, seed: int) -> Data:
-    """About `rows` of the rows that count, with the first `examples` of each output or class."""
+class Drawn(NamedTuple):
+    """Some rows in this process, their numbers in the source, and how many count there."""
+
+    data: Data
+    numbers: Indices
+    total: int
+
+
+def draw_sample(source: Source, rows: int, examples: int, loss: Loss, seed: int) -> Drawn:
+    """About `rows` of the rows that count, with the first `examples` of each output or class.
+
+    It also has the rows with each column's first gap, and with values far beyond the sample's.
+    """
     counts, firsts = zip(*source.each(partial(_census, loss, examples)), strict=True)
     total = sum(counts)
     ranks = _by_block(spaced(min(rows, total), total, seed), counts)
@@ -26,7 +37,23 @@ def draw_sample(source: Source, rows: int, examples: int, loss: Loss, seed: int)
     for found in firsts:
         added.append(np.concatenate([_NONE, *(f[:n] for f, n in zip(found, wanted, strict=True))]))
         wanted = np.maximum(wanted - [len(positions) for positions in found], 0)
-    return source.gathered(source.each(_chosen, ranks, added))
+    positions = source.each(partial(_chosen, loss), ranks, added)
+    if total > rows:
+        positions = _with_extremes(source, positions, loss)
+    numbers = np.concatenate(source.each(_numbers, positions))
+    return Drawn(source.gathered(positions), numbers, total)
+
+
+def _with_extremes(source: Source, positions: Sequence[Indices], loss: Loss) -> list[Indices]:
+    parts = zip(*source.each(partial(_extremes, loss), positions), strict=True)
+    of_all, places, of_sample = map(np.array, parts)  # by block, then as `_keys` has them
+    block, keys = of_all.argmax(axis=0), np.arange(of_all.shape[1])
+    seen = of_sample.max(axis=0).reshape(3, -1)
+    with np.errstate(invalid="ignore", over="ignore"):
+        reach = np.nan_to_num(seen[0] + seen[1]) * [[1], [1], [0]]
+        is_unseen = of_all.max(axis=0) > (seen + reach).ravel()
+    found = places[block, keys]
+    return [np.union1d(own, found[is_unseen & (block == k)]) for k, own in enumerate(positions)]
 
 
 def spaced(count: int, total: int, seed: int) -> Indices:
@@ -48,8 +75,39 @@ def _by_block(positions: Indices, sizes: Iterable[int]) -> list[Indices]:
 # The rest runs where the blocks lie.
 
 
-def _counts(data: Data, block: slice) -> NDArray[np.bool_]:
-    return np.asarray(data.encoded_targets(block)[1].any(axis=1))
+def _counts(loss: Loss, data: Data, block: slice) -> Mask:
+    return np.asarray(loss.examples(*data.encoded_targets(block)).any(axis=1))
+
+
+def _numbers(data: Data, first_row: int, positions: Indices) -> Indices:
+    return first_row + (positions if data.subset is None else data.subset[positions])
+
+
+def _extremes(
+    loss: Loss, data: Data, first_row: int, sample: Indices
+) -> tuple[Array, Indices, Array]:
+    """The greatest of each of `_keys`, its position, and the greatest in the sample."""
+    greatest, places = _keys(loss, data)
+    return greatest, places, _keys(loss, data.part(sample))[0]
+
+
+def _keys(loss: Loss, data: Data) -> tuple[Array, Indices]:
+    """The greatest of x in each column, then of −x, then of whether x is NaN; with positions."""
+    columns = data.P.shape[1] + data.T.shape[1]
+    greatest, places = np.full(3 * columns, -np.inf), np.zeros(3 * columns, dtype=np.intp)
+    for block in data.blocks():
+        counted = np.flatnonzero(_counts(loss, data, block))
+        if not len(counted):
+            continue
+        cells = np.empty((columns, len(counted)))
+        np.concatenate([data.read(side, block)[counted].T for side in data[:2]], out=cells)
+        gaps = np.isnan(cells)
+        found = np.concatenate([np.fmax.reduce(cells, 1), -np.fmin.reduce(cells, 1), gaps.any(1)])
+        for key in np.flatnonzero(found > greatest):
+            kind, j = divmod(key, columns)
+            is_it = gaps[j] if kind == 2 else cells[j] == (-found[key] if kind else found[key])
+            greatest[key], places[key] = found[key], block.start + counted[is_it.argmax()]
+    return greatest, places
 
 
 def _census(loss: Loss, examples: int, data: Data, first_row: int) -> tuple[int, list[Indices]]:
@@ -57,9 +115,8 @@ def _census(loss: Loss, examples: int, data: Data, first_row: int) -> tuple[int,
     assert data.outputs is not None
     count, firsts = 0, [_NONE] * data.outputs.width
     for block in row_blocks(data.rows, data.T.shape[1]):
-        T, weights = data.encoded_targets(block)
-        count += int(np.count_nonzero(weights.any(axis=1)))
-        shown = loss.examples(T, weights)
+        shown = loss.examples(*data.encoded_targets(block))
+        count += int(np.count_nonzero(shown.any(axis=1)))
         for k, found in enumerate(firsts):
             if len(found) < examples:
                 more = block.start + np.flatnonzero(shown[:, k])
@@ -67,11 +124,11 @@ def _census(loss: Loss, examples: int, data: Data, first_row: int) -> tuple[int,
     return count, firsts
 
 
-def _chosen(data: Data, first_row: int, ranks: Indices, added: Indices) -> Indices:
+def _chosen(loss: Loss, data: Data, first_row: int, ranks: Indices, added: Indices) -> Indices:
     """The positions of the rows with these ranks among those that count, and of `added`."""
     positions, before = [added], 0
     for block in row_blocks(data.rows, data.T.shape[1]):
-        counted = block.start + np.flatnonzero(_counts(data, block))
+        counted = block.start + np.flatnonzero(_counts(loss, data, block))
         own = slice(*np.searchsorted(ranks, [before, before + len(counted)]))
         positions.append(counted[ranks[own] - before])
         before += len(counted)

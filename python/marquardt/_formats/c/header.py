@@ -6,6 +6,7 @@ import hashlib
 import pathlib
 import re
 from collections.abc import Sequence
+from itertools import accumulate
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -13,6 +14,7 @@ from numpy.typing import DTypeLike
 from marquardt._base import checks
 from marquardt._base.files import Path
 from marquardt._base.warn import warn
+from marquardt._data.columns import Columns
 from marquardt._data.lags import Lags
 from marquardt._description.description import Description
 from marquardt._formats.c.predict import predict_functions
@@ -59,6 +61,28 @@ $labels  };
   return index >= 0 && index < ${name}_OUTPUTS ? labels[index] : "";
 }
 """
+
+_CATEGORIES_MANUAL = """\
+ *
+ * $real ${name}_category(long input, const char *label);
+ *   The number to put in x[input] for this label, which is UTF-8 text; -1 if it is unknown.
+"""
+
+_CATEGORIES = """\
+static inline $real ${name}_category(long input, const char *label) {
+  static const char *const labels[] = {
+$labels  };
+$firsts  if (input < 0 || input >= ${name}_INPUTS) return -1;
+  for (long k = first[input]; k < first[input + 1]; ++k) {
+    long i = 0;
+    while (label[i] && label[i] == labels[k][i]) ++i;
+    if (label[i] == labels[k][i]) return ($real)(k - first[input]);
+  }
+  return -1;
+}
+"""
+
+_UNITS = {"date": "seconds since 1970 (UTC)", "duration": "seconds", "ignored": "not used"}
 
 _NARX_MANUAL = """\
  *
@@ -116,11 +140,14 @@ def c_header(model: Description, name: str, dtype: DTypeLike) -> str:
     inputs, outputs = model.inputs.count, model.outputs.count
     blocks = [f"enum {{ {name}_INPUTS = {inputs}, {name}_OUTPUTS = {outputs} }};\n"]
     blocks += predict_functions(lower(model), inputs, c)
-    manual = _legend("x", model.inputs.names, "") + _legend("y", model.outputs.names, "")
+    manual = _input_legend(model.inputs) + _legend("y", model.outputs.names, "")
+    if model.inputs.has_categories:
+        manual += c.source(_CATEGORIES_MANUAL)
+        blocks.append(_categories(model.inputs, c))
     if model.classes is not None:
         labels = [str(label) for label in model.classes]
         manual += _legend("y", labels, "the probability of ") + c.source(_CLASSIFIER_MANUAL)
-        blocks.append(_classifier(labels, c))
+        blocks.append(c.source(_CLASSIFIER, labels=_literals(labels)))
     if model.lags is not None:
         manual += c.source(_NARX_MANUAL)
         blocks.append(_narx(model.lags, c))
@@ -145,7 +172,7 @@ def _check_single(model: Description) -> None:
     for side, scaler in ("input", model.inputs), ("output", model.outputs):
         for j in scaler.kept:
             center, scale = abs(scaler.center[j]), abs(scaler.scale[j])
-            problem = f"{side} {j} varies by {scale:.3g} around {center:.3g}"
+            problem = f"{side} {scaler.sources[j]} varies by {scale:.3g} around {center:.3g}"
             if not float(limits.tiny) < scale < 1 / float(limits.tiny):
                 raise ValueError(f"{problem}, beyond the range of float; use dtype='float64'")
             if float(limits.eps) * center > _COARSE * scale:
@@ -160,11 +187,32 @@ def _legend(array: str, names: Sequence[str] | None, prefix: str) -> str:
     return "".join(f" *     {array}[{j}]  {prefix}{quoted(n)}\n" for j, n in enumerate(names or ()))
 
 
-def _classifier(labels: list[str], c: Dialect) -> str:
+def _input_legend(inputs: Columns) -> str:
+    lines = ""
+    for j, encoding in enumerate(inputs.encodings):
+        facts = [] if inputs.names is None else [quoted(inputs.names[j])]
+        facts += [_UNITS[encoding.kind]] if encoding.kind in _UNITS else []
+        facts += ["NAN for a gap"] if encoding.gaps else []
+        lines += f" *     x[{j}]  {', '.join(facts)}\n" if facts or encoding.categories else ""
+        lines += "".join(
+            f" *         {k} for {quoted(label)}\n" for k, label in enumerate(encoding.categories)
+        )
+    return lines
+
+
+def _categories(inputs: Columns, c: Dialect) -> str:
+    labels = [label for encoding in inputs.encodings for label in encoding.categories]
+    firsts = accumulate((len(encoding.categories) for encoding in inputs.encodings), initial=0)
+    return c.source(
+        _CATEGORIES, labels=_literals(labels), firsts=initializer("long first", map(str, firsts))
+    )
+
+
+def _literals(labels: list[str]) -> str:
     for label in labels:
         if len(label.encode("utf-8", "backslashreplace")) > _LONGEST_LITERAL:
             raise ValueError(f"the label {label!r:.40} is longer than a C99 string may be")
-    return c.source(_CLASSIFIER, labels="".join(f"    {quoted(label)},\n" for label in labels))
+    return "".join(f"    {quoted(label)},\n" for label in labels)
 
 
 def _narx(lags: Lags, c: Dialect) -> str:

@@ -4,9 +4,25 @@ from __future__ import annotations
 
 from itertools import count
 
-from marquardt._base.arrays import Array, Indices
+import numpy as np
+
+from marquardt._base.arrays import Array, Indices, Mask
 from marquardt._formats.c.text import Dialect, initializer
-from marquardt._formats.lowering import Layer, Mix, Operation, Pick, Scale, Shift, Spread
+from marquardt._formats.lowering import (
+    AtLeast,
+    Equal,
+    Exponential,
+    Fill,
+    Finite,
+    Layer,
+    Logarithm,
+    Mix,
+    Operation,
+    Pick,
+    Scale,
+    Shift,
+    Spread,
+)
 
 # Each passes NaN on.
 ELEMENTWISE = {
@@ -79,6 +95,22 @@ class _Function:
                 self._update(f"{v}[i] + {self._constants('terms', terms)}[i]")
             case Scale(factors):
                 self._update(f"{v}[i] * {self._constants('factors', factors)}[i]")
+            case Finite():
+                self._update(f"{v}[i] + 0 * {v}[i]")
+            case Logarithm(knees):
+                k, log = self._constants("knees", knees) + "[i]", "log" + self.c.suffix
+                tangent = f"{log}({k}) + ({v}[i] - {k}) / {k}"
+                self._update(f"!({k} > 0) ? {v}[i] : {v}[i] > {k} ? {log}({v}[i]) : {tangent}")
+            case Equal(codes):
+                code = self._constants("codes", codes) + "[i]"
+                self._update(f"{code} < 0 ? {v}[i] : ({self.c.real})({v}[i] == {code})")
+            case Fill():
+                self._fill(operation)
+            case Exponential(chosen):
+                self._update(f"{self._places(chosen)}[i] ? exp{self.c.suffix}({v}[i]) : {v}[i]")
+            case AtLeast(least):
+                bound = self._limits("least", least) + "[i]"
+                self._update(f"{v}[i] < {bound} ? {bound} : {v}[i]")
             case Mix(members, shares):
                 self._mix(members, shares)
             case Spread(places, size):
@@ -87,6 +119,16 @@ class _Function:
                     self._loop(len(places), f"{self.vector}[{self._places(places)}[i]] = {v}[i]")
                 else:
                     self.body += f"  (void){v};\n"
+
+    def _fill(self, fill: Fill) -> None:
+        cell = f"{self.vector}[i]"
+        self._new(self.size, cell)
+        for operation in fill.inner:
+            self.apply(operation)
+        low, high = self._limits("low", fill.low), self._limits("high", fill.high)
+        missing, gaps = self._constants("missing", fill.missing), self._places(fill.gaps)
+        honest = f"({cell} < {low}[i] || {cell} > {high}[i] ? {missing}[i] : {self.vector}[i])"
+        self._update(f"isnan({cell}) && {gaps}[i] ? {missing}[i]\n      : {honest} + 0 * {cell}")
 
     def _mix(self, members: list[list[Layer]], shares: Array) -> None:
         inputs, transfers = self.vector, {layer.f for layers in members for layer in layers}
@@ -115,9 +157,14 @@ class _Function:
         self.body += self.c.array(name, values)
         return name
 
-    def _places(self, places: Indices) -> str:
+    def _limits(self, role: str, values: Array) -> str:
+        """The largest number stands for no limit."""
+        largest = float(np.finfo(np.float32 if self.c.single else np.float64).max)
+        return self._constants(role, np.clip(values, -largest, largest))
+
+    def _places(self, places: Indices | Mask) -> str:
         name = f"places{next(self._names)}"
-        self.body += initializer(f"long {name}", map(str, places))
+        self.body += initializer(f"long {name}", map(str, places.astype(int)))
         return name
 
 

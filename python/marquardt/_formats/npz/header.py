@@ -4,12 +4,16 @@ from __future__ import annotations
 
 import dataclasses
 import typing
+from collections.abc import Callable
+from functools import cache
+from types import UnionType
 from typing import Any, TypeVar
 
 from marquardt._base import checks
 from marquardt._base.names import Names
 
 Record = TypeVar("Record")
+_types_of: Callable[[type], dict[str, Any]] = cache(typing.get_type_hints)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -23,6 +27,10 @@ class Entry:
         if key not in self._of(dict, "an object"):
             raise ValueError(f"{self.path} lacks {key!r}")
         return Entry(self.value[key], f"{self.path}.{key}")
+
+    def get(self, key: str, default: Any = None) -> Entry:
+        """For a key that earlier versions lack."""
+        return Entry(self._of(dict, "an object").get(key, default), f"{self.path}.{key}")
 
     def items(self, count: int | None = None) -> list[Entry]:
         values = self._of(list, "a list")
@@ -51,7 +59,7 @@ class Entry:
 
     def record(self, kind: type[Record]) -> Record:
         """A dataclass of text, numbers and tuples of them. A field with a default may be absent."""
-        types, values = typing.get_type_hints(kind), {}
+        types, values = _types_of(kind), {}
         for field in dataclasses.fields(kind):  # type: ignore[arg-type]
             if field.name in self._of(dict, "an object") or field.default is dataclasses.MISSING:
                 values[field.name] = self[field.name]._as(types[field.name])
@@ -60,7 +68,14 @@ class Entry:
     def _as(self, kind: Any) -> Any:
         if typing.get_origin(kind) is tuple:
             return tuple(item._as(typing.get_args(kind)[0]) for item in self.items())
-        readers: dict[type, Any] = {str: self.text, int: self.integer, float: self.number}
+        if isinstance(kind, UnionType):  # with None
+            return None if self.value is None else self._as(typing.get_args(kind)[0])
+        readers: dict[type, Any] = {
+            str: self.text,
+            int: self.integer,
+            float: self.number,
+            bool: self.flag,
+        }
         return readers[kind]()
 
     def _of(self, kind: type, description: str) -> Any:

@@ -1,4 +1,4 @@
-"""Reading format version 1, which docs/files.md describes."""
+"""Reading format versions 1 and 2, which docs/files.md describes."""
 
 from __future__ import annotations
 
@@ -8,9 +8,11 @@ from typing import BinaryIO
 
 from marquardt._base import checks
 from marquardt._data.columns import Columns
+from marquardt._data.encoding import KINDS, Encoding
 from marquardt._data.lags import Lags
 from marquardt._description.committee import Committee
 from marquardt._description.description import Description
+from marquardt._description.hull import Hull, quantities
 from marquardt._description.report import Report
 from marquardt._description.uncertainty import Posterior, Uncertainty
 from marquardt._formats.npz.archive import Archive
@@ -52,17 +54,42 @@ def _model(header: Entry, archive: Archive) -> Description:
         inputs,
         outputs,
         flat,
-        _uncertainty(header["uncertainty"], archive, networks, outputs.width),
-        _report(header["report"]),
+        _uncertainty(header["uncertainty"], archive, networks, inputs.count, outputs.width),
+        _report(header["report"], archive),
+        hull=_hull(header, archive, inputs),
     )
 
 
 def _columns(header: Entry, archive: Archive, side: str) -> Columns:
-    count = header[side]["columns"].integer(at_least=1)
-    center, scale = (archive.floats(f"{side}.{name}", count) for name in ("center", "scale"))
+    count, listed = header[side]["columns"].integer(at_least=1), header[side].get("encodings")
+    encodings = (
+        () if listed.value is None else tuple(_encoding(e, side) for e in listed.items(count))
+    )
+    features = sum(len(encoding.features) for encoding in encodings) or count
+    center, scale = (archive.floats(f"{side}.{name}", features) for name in ("center", "scale"))
     if (abs(scale[scale != 0]) < 1 / sys.float_info.max).any():
         raise ValueError(f"the array {side}.scale has a value too small to divide by")
-    return Columns(center, scale, header[side]["names"].names(count))
+    return Columns(center, scale, header[side]["names"].names(count), encodings, side == "outputs")
+
+
+def _encoding(entry: Entry, side: str) -> Encoding:
+    encoding = entry.record(Encoding)
+    checks.choice(encoding.kind, f"{entry.path}.kind", KINDS if side == "inputs" else ["number"])
+    if encoding.knee is not None:
+        entry["knee"].number(at_least=sys.float_info.min)
+    if bool(encoding.categories) != (encoding.kind == "category"):
+        raise ValueError(f"{entry.path} must have categories just if its kind is category")
+    if encoding.marked and side == "outputs":
+        raise ValueError(f"{entry.path} is marked, but only inputs can be")
+    return encoding
+
+
+def _hull(header: Entry, archive: Archive, inputs: Columns) -> Hull | None:
+    if not header.get("hull", False).flag():
+        return None
+    size = len(quantities(inputs))
+    axes = archive.floats("hull.axes", size * size).reshape(size, size)
+    return Hull(archive.floats("hull.center", size), axes)
 
 
 def _network(member: Entry, archive: Archive, name: str, ends: tuple[int, int]) -> Network:
@@ -78,7 +105,7 @@ def _network(member: Entry, archive: Archive, name: str, ends: tuple[int, int]) 
 
 
 def _uncertainty(
-    block: Entry, archive: Archive, networks: list[Network], outputs: int
+    block: Entry, archive: Archive, networks: list[Network], inputs: int, outputs: int
 ) -> Uncertainty | None:
     if block.value is None:
         return None
@@ -88,15 +115,25 @@ def _uncertainty(
         factor = archive.floats(f"member{k}.factor", size * (size + 1) // 2)
         posteriors.append(Posterior(size, factor, entry["variance"].number(at_least=0)))
     noise = archive.floats("noise", outputs)
-    if (noise < 0).any():
-        raise ValueError("the array noise has a negative variance")
-    return Uncertainty(noise, tuple(posteriors), block["degrees_of_freedom"].number(above=0))
+    shifts = archive.floats("shifts", outputs) if block.get("shifts", False).flag() else None
+    missing = None
+    if block.get("missing", False).flag():
+        missing = archive.floats("missing", inputs * outputs).reshape(inputs, outputs)
+    for name, variances in ("noise", noise), ("missing", missing):
+        if variances is not None and (variances < 0).any():
+            raise ValueError(f"the array {name} has a negative variance")
+    freedom = block["degrees_of_freedom"].number(above=0)
+    return Uncertainty(noise, tuple(posteriors), freedom, shifts, missing)
 
 
-def _report(block: Entry) -> Report | None:
+def _report(block: Entry, archive: Archive) -> Report | None:
     if block.value is None:
         return None
-    report = block.record(Report)
+    count = block.get("suspects", 0).integer()
+    suspects = tuple(map(int, archive.floats("suspects", count))) if count else ()
+    report = replace(
+        Entry(block.value | {"suspects": []}, block.path).record(Report), suspects=suspects
+    )
     if not report.training_error:
         raise ValueError("header.report.training_error is empty")
     for stop in report.stops:

@@ -1,4 +1,4 @@
-"""Writing format version 1, which docs/files.md describes."""
+"""Writing format version 2, which docs/files.md describes."""
 
 from __future__ import annotations
 
@@ -10,9 +10,10 @@ from typing import Any, BinaryIO
 import numpy as np
 
 from marquardt._base.arrays import require_finite
+from marquardt._data.encoding import NUMBER, Encoding
 from marquardt._description.description import Description
 
-FORMAT, VERSION = "marquardt", 1
+FORMAT, VERSION = "marquardt", 2
 LABEL_KINDS = "biufU"
 
 
@@ -21,9 +22,15 @@ def write_model(model: Description, file: BinaryIO) -> None:
     arrays: dict[str, Any] = {"shares": model.committee.shares}
     for side, columns in ("inputs", model.inputs), ("outputs", model.outputs):
         header[side] = {"columns": columns.count, "names": columns.names}
+        header[side]["encodings"] = list(map(_changed_fields, columns.encodings))
         arrays |= {f"{side}.center": columns.center, f"{side}.scale": columns.scale}
     header |= {"flat": bool(model.flat), "members": [], "uncertainty": None}
-    header["report"] = None if model.report is None else asdict(model.report)
+    header |= {"report": None, "hull": model.hull is not None}
+    if model.report is not None:
+        header["report"] = vars(model.report) | {"suspects": len(model.report.suspects)}
+        arrays["suspects"] = np.array(model.report.suspects, dtype=np.float64)
+    if model.hull is not None:
+        arrays |= {"hull.center": model.hull.center, "hull.axes": model.hull.axes.ravel()}
     for k, net in enumerate(model.committee.networks):
         sizes, f, bias, arrays[f"member{k}.x"] = net._definition()
         require_finite(net.x, f"networks[{k}].x")  # or the file could not be loaded
@@ -37,6 +44,9 @@ def write_model(model: Description, file: BinaryIO) -> None:
             ],
         }
         arrays["noise"] = uncertainty.noise
+        for name, values in ("shifts", uncertainty.shifts), ("missing", uncertainty.missing):
+            header["uncertainty"][name] = values is not None
+            arrays |= {} if values is None else {name: values.ravel()}
         arrays |= {f"member{k}.factor": p.factor for k, p in enumerate(uncertainty.posteriors)}
     if model.classes is not None:
         header["kind"], arrays["classes"] = "classifier", model.classes
@@ -45,6 +55,10 @@ def write_model(model: Description, file: BinaryIO) -> None:
     if model.lags is not None:
         header["kind"], header["lags"] = "narx", asdict(model.lags)
     _write_npz(file, {"header": np.array(json.dumps(header, allow_nan=False)), **arrays})
+
+
+def _changed_fields(encoding: Encoding) -> dict[str, Any]:
+    return {name: value for name, value in vars(encoding).items() if value != getattr(NUMBER, name)}
 
 
 def _write_npz(file: BinaryIO, arrays: dict[str, Any]) -> None:

@@ -1,0 +1,71 @@
+"""Training a model further: the columns that it keeps, and when a fresh fit takes its place."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from marquardt._base.arrays import column_label
+from marquardt._base.warn import warn
+from marquardt._data.columns import Columns
+from marquardt._description.description import Description
+from marquardt._fitting.options import FitOptions
+from marquardt._fitting.policy import Policy
+
+
+def continued(
+    start: Description,
+    fitted: Callable[[Description | None, FitOptions], Description],
+    options: FitOptions,
+    policy: Policy,
+) -> Description:
+    """`start` after more training, unless the rows have outgrown it and a fresh fit is better.
+
+    Sizes and scaling that a few rows chose, or networks that collapsed, would hold the fit back.
+    """
+    model, rule = fitted(start, options), policy.cleaning
+    before, after = start.report, model.report
+    if before is None or after is None or options.epochs is not None:
+        return model
+    errors, spread = np.array(after.training_error), model.outputs.scale
+    is_outgrown = (
+        after.rows >= rule.outgrown_rows * before.rows
+        or (errors > rule.outgrown_error * np.array(before.training_error)).any()
+        or (errors > rule.unexplained * spread).any()
+    )
+    if not is_outgrown:
+        return model
+    networks = start.committee.networks
+    if networks and not before.tried and before.rows >= policy.thresholds.rows_to_compare:
+        largest = max(networks, key=lambda net: net.x.size)  # the caller chose these sizes
+        options = options._replace(hidden=largest.sizes[1:-1], members=len(networks))
+    fresh = fitted(None, options)
+    assert fresh.report is not None
+    gains = (np.array(fresh.report.training_error) + 1e-300) / (errors + 1e-300)
+    return fresh if np.mean(np.log(gains)) < np.log(rule.fresh_gain) else model
+
+
+def inherited(start: Description, inputs: Columns, outputs: Columns) -> tuple[Columns, Columns]:
+    """Its features and their scaling, with the gaps and the wild values of the new rows."""
+    if len(held := np.setdiff1d(start.outputs.unused, outputs.unused)):
+        label = column_label(held[0], outputs.names)
+        raise ValueError(f"{label} of y varies, but start holds it constant; fit afresh")
+    return _updated(start.inputs, inputs), _updated(start.outputs, outputs)
+
+
+def warn_of_ignored(start: Description, inputs: Columns) -> None:
+    if len(ignored := np.setdiff1d(start.inputs.unused, inputs.unused)):
+        warn(
+            f"{column_label(ignored[0], inputs.names)} of X varies, but start holds it constant, "
+            "so it has no effect; fit afresh to use it"
+        )
+
+
+def _updated(earlier: Columns, found: Columns) -> Columns:
+    encodings = tuple(
+        replace(old, gaps=old.gaps or new.gaps or new.kind == "ignored", low=new.low, high=new.high)
+        for old, new in zip(earlier.encodings, found.encodings, strict=True)
+    )
+    return replace(earlier, encodings=encodings, names=found.names, are_targets=found.are_targets)

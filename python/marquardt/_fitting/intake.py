@@ -1,0 +1,121 @@
+"""The arguments of a fit, checked into a `Table`."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from marquardt._base.arrays import (
+    Mask,
+    Numbers,
+    as_numbers,
+    as_targets,
+    as_weights,
+    is_dask_array,
+    require_finite,
+)
+from marquardt._base.names import Names, by_name, column_names
+from marquardt._base.warn import warn
+from marquardt._dask.blocks import Blocks
+from marquardt._data.columns import Columns
+from marquardt._data.encoding import Encoding, Encodings
+from marquardt._data.rows import Data
+from marquardt._data.tables import as_table, find_encodings, of_type, split_table
+from marquardt._description.description import Description
+from marquardt._fitting.policy import Policy
+from marquardt._fitting.preparation import Table
+from marquardt._fitting.task import Task
+from marquardt._training.dask_source import DaskSource
+from marquardt._training.local_source import LocalSource
+from marquardt._training.source import Source
+
+
+def checked_table(
+    X: Any,
+    y: Any,
+    weights: Any,
+    y_names: Names | None,
+    task: Task,
+    start: Description | None,
+    policy: Policy,
+) -> Table:
+    """`y` is already an array of numbers."""
+    y_name, names = task.targets_name, column_names(X)
+    counts = (None, None) if start is None else (start.inputs.count, start.outputs.count)
+    if start is not None:
+        X, names = by_name(X, start.inputs.names, "X"), start.inputs.names or names
+    if weights is not None and not (is_dask_array(X) and is_dask_array(weights)):
+        weights = as_numbers(weights, "sample_weight")
+    if task.design.loss.is_deviance and np.shape(weights)[1:] not in ((), (1,)):
+        raise ValueError(f"sample_weight must have one value per row of {y_name}")
+
+    source: Source
+    if is_dask_array(X):
+        source = DaskSource(Blocks.checked(X, y, weights, counts, ("X", y_name), gaps=True))
+        widths = source.each(_widths)[0]
+        encodings = (
+            (of_type(X.dtype),) * widths[0] if start is None else kinds_of(start.inputs.encodings)
+        )
+    else:
+        cells, _ = split_table(X, counts[0], names, "X")
+        shape = cells.shape if isinstance(cells, np.ndarray) else (len(cells[0]), len(cells))
+        if task.design.loss.is_deviance:
+            as_targets(y[:, 0], shape, 1, y_name, "X")  # a label for each row
+        T = as_targets(y, shape, counts[1], y_name, "X")
+        require_finite(T, y_name, allow_nan=True, names=y_names)
+        has_target = (
+            None if isinstance(cells, np.ndarray) and weights is None else _has_target(T, task)
+        )
+        weights = _checked_weights(weights, T, has_target)
+        if has_target is not None and weights is not None:
+            has_target &= weights.any(axis=1)
+        most = policy.cleaning.most_categories
+        encodings = (
+            find_encodings(cells, has_target, most)
+            if start is None
+            else kinds_of(start.inputs.encodings)
+        )
+        P, widths = as_table(cells, encodings, names, "X"), (shape[1], T.shape[1])
+        require_finite(P, "X", allow_nan=True, names=names)
+        require_some_input(encodings, names, "X")
+        if start is None and P.shape[1] == T.shape[1] >= 4 * len(P):
+            warn(
+                f"X and y both have shape {P.shape}, which is taken as {len(P)} sample(s). "
+                "Samples are rows here: if yours are columns, transpose: X.T and y.T"
+            )
+        source = LocalSource(Data(P, T, weights))
+    outputs = Columns.unscaled((of_type(y.dtype),) * widths[1], y_names, True)
+    return Table(source, Columns.unscaled(encodings, names, False), outputs)
+
+
+def kinds_of(encodings: Encodings) -> Encodings:
+    """The encodings as they were before a fit learnt anything of the values."""
+    return tuple(Encoding(e.kind, e.categories, resolution=e.resolution) for e in encodings)
+
+
+def require_some_input(encodings: Encodings, names: Names | None, name: str) -> None:
+    if all(encoding.kind == "ignored" for encoding in encodings):
+        raise ValueError(
+            f"every column of {name} is text that differs in nearly every row"
+            + (f", such as {names[0]!r:.80}" if names else "")
+            + ". If the file has another separator, read it with sep="
+        )
+
+
+def _has_target(T: Numbers, task: Task) -> Mask:
+    return np.asarray(task.design.loss.examples(T, ~np.isnan(T)).any(axis=1))
+
+
+def _checked_weights(
+    weights: Numbers | None, T: Numbers, has_target: Mask | None
+) -> Numbers | None:
+    """An empty row has no weight either."""
+    if weights is not None and has_target is not None and weights.shape[:1] == has_target.shape:
+        is_empty = np.isnan(weights).T & ~has_target
+        weights = np.where(is_empty.T, 0, weights) if is_empty.any() else weights
+    return as_weights(weights, T.shape)
+
+
+def _widths(data: Data, first_row: int) -> tuple[int, int]:
+    return data.P.shape[1], data.T.shape[1]
