@@ -5,12 +5,15 @@ from types import ModuleType
 from typing import TYPE_CHECKING
 
 from marquardt._data.scaler import Scaler
+from marquardt._dynamics.fit import fit_dynamics
 from marquardt._dynamics.narx import fit_narx
 from marquardt._experiments.searches import Search, anneal, restart, search_layers
 from marquardt._experiments.studies import Study, study_samples, study_units
 from marquardt._experiments.trials import Trial
 from marquardt._fitting.fit import fit, fit_classifier
 from marquardt._models.classifier import ClassifierModel
+from marquardt._models.dynamic import DynamicModel
+from marquardt._models.free_runs import RunEvaluation
 from marquardt._models.loading import load, load_matlab
 from marquardt._models.model import Model
 from marquardt._models.narx import NarxModel
@@ -54,6 +57,8 @@ __all__ = [
     "Method",
     "Model",
     "NarxModel",
+    "DynamicModel",
+    "RunEvaluation",
     "Network",
     "Outstar",
     "RProp",
@@ -70,6 +75,7 @@ __all__ = [
     "error_surface",
     "fit",
     "fit_classifier",
+    "fit_dynamics",
     "fit_narx",
     "line_search",
     "load",

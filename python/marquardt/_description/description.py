@@ -8,6 +8,7 @@ from marquardt._base.labels import Labels
 from marquardt._data.columns import Columns
 from marquardt._data.lags import Lags
 from marquardt._description.committee import Committee
+from marquardt._description.dynamics import FreeRunReport, NarxNoise
 from marquardt._description.hull import Hull
 from marquardt._description.report import Report
 from marquardt._description.uncertainty import Uncertainty
@@ -27,6 +28,8 @@ class Description:
         classes: For a classifier, the label of each output.
         lags: For a NARX model, which regressor each input is.
         hull: Where the training rows lay.
+        free_run: For a NARX model, how well it simulates.
+        narx_noise: For one that was trained on its free run, what its filter needs.
     """
 
     committee: Committee
@@ -38,3 +41,5 @@ class Description:
     classes: Labels | None = None
     lags: Lags | None = None
     hull: Hull | None = None
+    free_run: FreeRunReport | None = None
+    narx_noise: NarxNoise | None = None

@@ -1,43 +1,47 @@
-"""`fit_narx`: records in, a model of the system out."""
+"""`fit_narx`: records in, a network of lagged inputs and outputs out."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable
 from contextlib import closing
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
-from typing import NamedTuple, Unpack
+from typing import Unpack
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from marquardt._base.arrays import (
-    Array,
-    Indices,
-    Mask,
-    Numbers,
-)
-from marquardt._data.columns import Columns
-from marquardt._data.encoding import NUMBER
+from marquardt._base import checks
+from marquardt._base.arrays import Array, Numbers
 from marquardt._data.lags import Lags
-from marquardt._data.rows import Data
 from marquardt._description.description import Description
-from marquardt._dynamics.parsimony import fit_for_free_run, free_run_error, longest_stretch
+from marquardt._description.dynamics import FreeRunReport
+from marquardt._description.dynamics_summary import BLOWN_UP
+from marquardt._dynamics import closed_loop
+from marquardt._dynamics.fit import shortage
+from marquardt._dynamics.intake import Intake
+from marquardt._dynamics.parsimony import (
+    fit_for_free_run,
+    free_run_error,
+    linear_committee,
+    longest_stretch,
+)
+from marquardt._dynamics.policy import DYNAMICS
+from marquardt._dynamics.race import Course
 from marquardt._dynamics.records import Channels, Record, Records
+from marquardt._dynamics.scoring import in_units, weighted_squares
+from marquardt._dynamics.search import linear_stage, linear_trial
+from marquardt._dynamics.windows import Cleaned, Windows, suspects_of
 from marquardt._fitting.inheritance import continued
 from marquardt._fitting.intake import kinds_of
 from marquardt._fitting.options import FitKeywords, FitOptions
 from marquardt._fitting.pacing import Pacing
 from marquardt._fitting.policy import POLICY
-from marquardt._fitting.preparation import Table
 from marquardt._fitting.regression import Regression
-from marquardt._fitting.screening import Screened, Side, account
-from marquardt._fitting.stages import fit_prepared, prepare, warn_of_suspects
+from marquardt._fitting.stages import fit_prepared, warn_of_suspects
+from marquardt._models.free_runs import window_of
 from marquardt._models.model import Model
 from marquardt._models.narx import NarxModel
-from marquardt._training.local_source import LocalSource
-
-_INPUT_LAGS, _OUTPUT_LAGS = range(6), range(1, 6)
 
 
 def fit_narx(
@@ -49,21 +53,26 @@ def fit_narx(
     records: Iterable[Record] | None = None,
     sample_weight: ArrayLike | Iterable[ArrayLike] | None = None,
     start: NarxModel | None = None,
+    free_run: bool | None = None,
     **keywords: Unpack[FitKeywords],
 ) -> NarxModel:
-    """Fit y(t) to earlier inputs and outputs, one step ahead. The keywords are those of `fit`.
+    """Fit y(t) to earlier inputs and outputs. The other keywords are those of `fit`.
 
     Args:
         u: The inputs, one row per step, with columns as `fit` takes them. None gives an
             autoregressive model.
-        y: The outputs. NaN marks a gap: the steps that need that value are left out.
-        input_lags: Each i for which u(t − i) is a regressor. The default is 0 to 5.
-        output_lags: Each j for which y(t − j) is one. The default is 1 to 5, and `()` gives a
-            time-delay network.
+        y: The outputs. NaN marks a gap.
+        input_lags: Each i for which u(t − i) is a regressor. By default they are chosen, dead time
+            included; with `free_run=False`, they are 0 to 5.
+        output_lags: Each j for which y(t − j) is one, and `()` for a time-delay network. By default
+            they are chosen; with `free_run=False` or no inputs, they are 1 to 5.
         records: Several `(u, y)` in place of one. Lags never reach from one into another.
-        sample_weight: Counts, per step or per value of `y`; with `records`, a list with an array
-            for each. A step of weight 0 is not fitted, but still serves as a lag.
+        sample_weight: Per step or per value of `y`; with `records`, a list with an array for each.
+            A step of weight 0 is not fitted, but still serves as a lag.
         start: A model to train further, with its lags. It is not changed.
+        free_run: Whether to train on the free run, or one step ahead. By default a system with
+            inputs gets both, and the better simulation wins. `method`, `epochs` and several
+            hidden layers are for one step only.
 
     >>> u = np.random.default_rng(0).normal(size=100)
     >>> y = np.convolve(u, 0.5 ** np.arange(100))[:100]  # y(t) = u(t) + y(t − 1)/2
@@ -72,124 +81,184 @@ def fit_narx(
     [0.0, 1.0, 0.5, 0.25]
     """
     options = FitOptions.checked(**keywords)
+    free_run = None if free_run is None else checks.flag(free_run, "free_run")
     if start is not None and not isinstance(start, NarxModel):
         raise TypeError(f"start must be a NarxModel, got {start!r:.80}")
     given = Records.checked(u, y, records, None if start is None else _channels_of(start), POLICY)
     lags = _lags(input_lags, output_lags, given.channels, start)
-    windows = _Windows.of(given, given.weights(sample_weight, records is not None), lags)
-    earlier = None if start is None else replace(start._describe(), inputs=start._window)
+    fixed = (input_lags is not None or bool(start), output_lags is not None or bool(start))
+    weights = given.weights(sample_weight, records is not None)
+    Windows.of(given, None, lags)
+    obstacle = _obstacle(given, lags, options, start)
+    if free_run and obstacle:
+        raise ValueError(f"free_run=True cannot be used here: {obstacle}")
     with closing(Pacing(options, POLICY.budget.quiet_seconds)) as pacing:
-        fitted = partial(_fitted, windows, pacing)
-        model = (
-            fitted(None, options)
-            if earlier is None
-            else continued(earlier, fitted, options, POLICY)
-        )
-    warn_of_suspects(model)
-    inputs = model.inputs.picked(lags.columns).named(lags.names(given.channels.output_names))
-    return NarxModel(Model._of(replace(model, inputs=inputs, flat=given.flat)), lags)
+        call = _Call(given, weights, options, start, pacing)
+        # A start that was trained one step ahead goes on that way.
+        if obstacle or free_run is False or (not free_run and start and start._noise is None):
+            model = call.one_step(lags)
+        else:
+            model = call.best(lags, fixed, bool(free_run))
+    warn_of_suspects(model._describe())
+    return model
 
 
-class _Windows(NamedTuple):
-    """The records end to end. `usable` tells the steps whose lags lie in their own record."""
+def _obstacle(given: Records, lags: Lags, options: FitOptions, start: NarxModel | None) -> str | None:
+    """Why there is no training on the free run, if there is none."""
+    if not lags.input_lags or not lags.output_lags:
+        return "it needs lags of both u and y"
+    if options.method is not None or options.epochs is not None:
+        return "method and epochs belong to training one step ahead"
+    if options.hidden is not None and len(options.hidden) > 1:
+        return "it trains networks of one hidden layer"
+    if start is not None and (options.hidden, options.members) != (None, None):
+        return "start fixes the networks, so hidden and members cannot be given with it"
+    return shortage(given, 1, DYNAMICS)
 
-    record: Array
-    usable: Mask
+
+@dataclass(frozen=True, eq=False)
+class _Call:
+    """The checked arguments of one call."""
+
+    given: Records
     weights: Numbers | None
-    lags: Lags
-    channels: Channels
+    options: FitOptions
+    start: NarxModel | None
+    pacing: Pacing
 
-    @classmethod
-    def of(cls, given: Records, weights: Numbers | None, lags: Lags) -> _Windows:
-        signals = given.signals
-        for index, (_, y) in enumerate(signals):
-            if len(y) <= lags.largest:
-                raise ValueError(
-                    f"{'y' if len(signals) == 1 else f'record {index}'} has {len(y)} row(s), "
-                    f"but a lag of {lags.largest} needs at least {lags.largest + 1}"
-                    + (". Time runs down the rows: transpose" if y.shape[1] > len(y) else "")
-                )
-        record = lags.new_record(sum(len(y) for _, y in signals))
-        usable, first = np.ones(len(record), dtype=bool), 0
-        for u, y in signals:
-            np.concatenate([u, y], axis=1, out=record[first : first + len(y)])
-            usable[first : first + lags.largest] = False
-            first += len(y)
-        weights = None if weights is None else weights[lags.largest :]
-        return cls(record, usable[lags.largest :], weights, lags, given.channels)
+    def best(self, lags: Lags, fixed: tuple[bool, bool], forced: bool) -> NarxModel:
+        """Trained on the free run, unless one step ahead simulates about as well."""
+        limit = self.options.time_limit
+        # One step keeps the last part of a time limit.
+        own = self.options._replace(time_limit=None if limit is None else limit * (0.5 + forced / 2))
+        with closing(Pacing(own, POLICY.budget.quiet_seconds)) as pacing:
+            intake = Intake.of(self.given, self.weights, own, pacing)
+            if not (intake.inputs.width and intake.outputs.width):
+                return self.one_step(lags)
+            course = Course(intake.signals, own, DYNAMICS, pacing)
+            linear = linear_stage(course)
+            plain = in_units(linear_trial(linear, course).errors, intake.outputs)
+            given = (lags.input_lags if fixed[0] else None, lags.output_lags if fixed[1] else None)
+            choices = closed_loop.forms(linear, *given, course)
+            blank = replace(lags, input_lags=given[0] or (), output_lags=given[1] or ())
+            free = self._closed_loop(choices, blank, intake, course) if choices else None
+        if free is None and forced:
+            raise ValueError(f"free_run=True cannot be used here: {lags} is too much for it")
+        if free is not None and forced:
+            return self._reported(free, plain)
+        # One step shows a small dead time by itself.
+        delays = {delay * (delay > 2) for _, delay in linear.best.taps}
+        late = tuple(sorted({delay + k for delay in delays for k in lags.input_lags}))
+        if not fixed[0] and late[-1] < min(len(y) for _, y in self.given.signals):
+            lags = replace(lags, input_lags=late)
+        if free is not None and not _has_steps(self.given, self.weights, lags):
+            return self._reported(free, plain)
+        rivals = [self.one_step(lags)]
+        rivals += [] if free is None else [free]
+        # A start that still suits the records is not given up for less.
+        rivals += [] if self.start is None else [self.start]
+        levels = [self._level(model) for model in rivals]
+        levels[0] += np.log(DYNAMICS.lagged.helps)
+        return self._reported(rivals[int(np.argmin(levels))], plain)
 
-    def steps(self) -> Indices:
-        """The windows that have a target, and no gap among their earlier outputs."""
-        lags = self.lags
-        gaps = np.isnan(self.record[:, lags.inputs :])
-        usable, incomplete = self.usable & ~gaps[lags.largest :].all(axis=1), gaps.any(axis=1)
-        for lag in lags.output_lags:
-            usable &= ~np.asarray(incomplete)[lags.largest - lag : -lag]
-        if not usable.any():
-            raise ValueError("y has so many gaps (NaN) that no step has all of its lags")
-        if self.weights is not None and not self.weights[usable].any():
-            raise ValueError("sample_weight leaves no step that has all of its lags")
-        return np.flatnonzero(usable)
+    def _closed_loop(
+        self, choices: list[list[closed_loop.Form]], blank: Lags, intake: Intake, course: Course
+    ) -> NarxModel:
+        """The mean of as many of the best members as simulates best."""
+        drafts, noise = closed_loop.trained(choices, course)
+        counts = range(1, len(drafts) + 1) if self.options.members is None else [len(drafts)]
+        found = (closed_loop.described(drafts[:k], noise, intake, course, blank) for k in counts)
+        model = min(map(self._wrapped, found), key=self._level)
+        run = intake.outputs.encode(self._run(model))
+        reach = DYNAMICS.cleared * np.sqrt(weighted_squares(run - intake.signals.y, 1.0))
+        suspects, set_aside = suspects_of(intake.acquitted(run, reach).wild, self.given.channels)
+        assert model.report is not None
+        model.model.report = replace(model.report, suspects=suspects, set_aside=set_aside)
+        return model
 
-    def table(self) -> Table:
-        lags, channels = self.lags, self.channels
-        T = self.record[lags.largest :, lags.inputs :]
-        source = LocalSource(Data(lags.windows(self.record), T, self.weights, self.steps()))
-        of_outputs = (NUMBER,) * lags.outputs
-        kinds = channels.inputs + of_outputs
-        regressors = Columns.unscaled(
-            tuple(kinds[j % lags.channels] for j in lags.columns), None, False
+    def one_step(self, lags: Lags) -> NarxModel:
+        windows, start, linear = Windows.of(self.given, self.weights, lags), self.start, []
+
+        def fitted(start: Description | None, options: FitOptions) -> Description:
+            cleaned = Cleaned.of(windows, start, options, self.pacing)
+            model = _fitted(cleaned, start)
+            is_linear = all(len(net.sizes) == 2 for net in model.committee.networks)
+            plain = model.committee if is_linear else linear_committee(cleaned.prepared)
+            linear[:] = [replace(model, committee=plain, uncertainty=None)]
+            return model
+
+        if start is None:
+            model = fitted(None, self.options)
+        else:
+            earlier = replace(start._describe(), inputs=start._window)
+            model = continued(earlier, fitted, self.options, POLICY)
+        model, plain = (
+            replace(found, inputs=found.inputs.picked(lags.columns), lags=lags)
+            for found in (model, linear[0])
         )
-        outputs = Columns.unscaled(of_outputs, channels.output_names, True)
-        return Table(
-            source, lags.widened(regressors), outputs, np.arange(lags.width) % lags.channels
-        )
+        return self._reported(self._wrapped(model), self._errors(self._wrapped(plain)))
 
-    def wild_values(self, rows: Screened) -> Indices:
-        """The step and channel of each: (2, values)."""
-        lags, (windows, columns) = self.lags, rows.wild_cells
-        cells = {*zip(windows + columns // lags.channels, columns % lags.channels, strict=True)}
-        steps, causes = set(), {int(step) for step, _ in cells}
-        # A wild value also spoils the predictions that have it as a lag.
-        for window, output in rows.wild_targets.T.tolist():
-            step, channel = window + lags.largest, lags.inputs + output
-            if step in steps or not any(step - lag in causes for lag in lags.output_lags):
-                cells.add((step, channel))
-                causes.add(step)
-                steps.add(step)
-        return np.array(sorted(cells), dtype=np.intp).reshape(-1, 2).T
+    def _wrapped(self, model: Description) -> NarxModel:
+        assert model.lags is not None
+        inputs = model.inputs.named(model.lags.names(self.given.channels.output_names))
+        step = Model._of(replace(model, inputs=inputs, flat=self.given.flat))
+        return NarxModel(step, model.lags, None, model.narx_noise)
+
+    def _reported(self, model: NarxModel, linear_errors: tuple[float, ...]) -> NarxModel:
+        rows = sum(len(y) for _, y in self.given.signals)
+        report = FreeRunReport(self._errors(model), linear_errors, rows)
+        step = Model._of(model.model._describe()) if model is self.start else model.model
+        return NarxModel(step, model._lags, report, model._noise)
+
+    def _run(self, model: NarxModel) -> Array:
+        """Over the records end to end: NaN where it is not scored, and infinite once blown up."""
+        lag, parts = model.largest_lag, []
+        for u, y in self.given.signals:
+            run, known = np.full(y.shape, np.nan), ~np.isnan(y).any(axis=1)
+            whole = np.flatnonzero(np.convolve(known, np.ones(max(lag, 1)))[: len(y)] >= lag) + 1
+            if len(y) > max(lag, 1) and (len(whole) or model._noise is not None):
+                window = max(window_of(None, len(y), lag), lag, *whole[:1])
+                found = model._run(model._record(u, len(y)), y[:window])[window:]
+                run[window:] = np.where(np.isnan(found), np.inf, found)
+            parts.append(run)
+        return np.vstack(parts)
+
+    def _errors(self, model: NarxModel) -> tuple[float, ...]:
+        misses = self._run(model) - np.vstack([y for _, y in self.given.signals])
+        if model.report is not None and model is not self.start:
+            misses[list(model.report.suspects)] = np.nan
+        scale = np.where(model.model.outputs.scale, np.abs(model.model.outputs.scale), 1)
+        with np.errstate(over="ignore"):
+            squares = weighted_squares(misses / scale, 1.0 if self.weights is None else self.weights)
+            return tuple(np.minimum(np.sqrt(squares) * scale, BLOWN_UP).tolist())
+
+    def _level(self, model: NarxModel) -> float:
+        """The mean of log MSE over the outputs that vary."""
+        errors = np.array(self._errors(model))[model.model.outputs.kept]
+        return float(2 * np.log(np.maximum(errors, 1e-300)).mean()) if len(errors) else np.inf
 
 
-def _fitted(
-    windows: _Windows, pacing: Pacing, start: Description | None, options: FitOptions
-) -> Description:
-    lags, task = windows.lags, Regression()
-    prepared = prepare(windows.table(), task, start, options, POLICY, pacing)
-    wild = windows.wild_values(prepared.rows)
-    if (of_outputs := wild[:, wild[1] >= lags.inputs]).size:
-        # As gaps, they take the steps that need them along.
-        windows = windows._replace(record=windows.record.copy())
-        windows.record[of_outputs[0], of_outputs[1]] = np.nan
-        prepared = prepare(windows.table(), task, start, options, POLICY, pacing)
-        wild = np.unique(np.hstack([wild, windows.wild_values(prepared.rows)]), axis=1)
+def _has_steps(given: Records, weights: Numbers | None, lags: Lags) -> bool:
+    try:
+        Windows.of(given, weights, lags).steps()
+    except ValueError:
+        return False
+    return True
+
+
+def _fitted(cleaned: Cleaned, start: Description | None) -> Description:
+    windows, prepared, wild = cleaned
     if start is None:
         steps, sample = windows.steps(), prepared.context.sample
         steps = steps if windows.weights is None else steps[windows.weights[steps].all(axis=1)]
-        stretch = longest_stretch(lags, windows.record, steps)
-        error = partial(free_run_error, lags, stretch, sample.inputs, sample.outputs)
+        stretch = longest_stretch(windows.lags, windows.record, steps)
+        error = partial(free_run_error, windows.lags, stretch, sample.inputs, sample.outputs)
         model = fit_for_free_run(prepared, error)
     else:
-        model = fit_prepared(prepared, task, start)
+        model = fit_prepared(prepared, Regression(), start)
     assert model.report is not None
-    channels, is_input = windows.channels, wild[1] < lags.inputs
-    sides = (
-        Side("u", lags.inputs, channels.input_names, wild[1, is_input]),
-        Side("y", lags.outputs, channels.output_names, wild[1, ~is_input] - lags.inputs),
-    )
-    suspects = tuple(np.unique(wild[0]).tolist())
-    return replace(
-        model, report=replace(model.report, suspects=suspects, set_aside=account(*sides))
-    )
+    suspects, set_aside = suspects_of(wild, windows.channels)
+    return replace(model, report=replace(model.report, suspects=suspects, set_aside=set_aside))
 
 
 def _channels_of(start: NarxModel) -> Channels:
@@ -200,10 +269,11 @@ def _channels_of(start: NarxModel) -> Channels:
 def _lags(
     input_lags: object, output_lags: object, channels: Channels, start: NarxModel | None
 ) -> Lags:
+    usual = range(DYNAMICS.lagged.lags + 1)
     if input_lags is None:
-        input_lags = start.input_lags if start else _INPUT_LAGS if channels.inputs else ()
+        input_lags = start.input_lags if start else usual if channels.inputs else ()
     if output_lags is None:
-        output_lags = start.output_lags if start else _OUTPUT_LAGS
+        output_lags = start.output_lags if start else usual[1:]
     lags = Lags.checked(
         input_lags, output_lags, len(channels.inputs), channels.outputs, channels.input_names
     )

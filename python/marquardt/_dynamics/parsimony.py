@@ -96,6 +96,11 @@ def _converged(hidden: Hidden, count: int, source: Source, context: Context) -> 
     return finish(from_options(_TASK, context).members, source, context)
 
 
+def linear_committee(prepared: Prepared) -> Committee:
+    """The linear model with the same lags, to compare with."""
+    return Choice.of_equals(_converged((), 1, prepared.rows.source, prepared.context)).committee()
+
+
 def longest_stretch(lags: Lags, record: Array, steps: Indices) -> Array:
     """The rows of the longest run of consecutive windows among `steps`."""
     bounds = np.r_[0, np.flatnonzero(np.diff(steps) > 1) + 1, len(steps)]

@@ -5,23 +5,20 @@ from __future__ import annotations
 import math
 from dataclasses import dataclass
 
-from marquardt._fitting.policy import tuned
+from marquardt._fitting.policy import derived, tuned
 
 
 @dataclass(frozen=True)
 class Prior:
     """The objective is Σ N·log MSE + penalty·‖weights/scales‖², over the outputs."""
 
-    # It is the errors' redundancy times a factor, within limits.
+    # The penalty follows the redundancy of the errors, within limits.
     penalty: float = tuned(10.0)
-    penalty_factor: float = tuned(1.0)
     penalties: tuple[float, float] = tuned((1.0, 10.0))
     # The scale of the linear part's distance from its start. That of the other weights is 1.
     linear_scale: float = tuned(10**0.5)
     # A mean square of standardised errors that counts as none.
     least_noise: float = tuned(1e-14)
-    # The weight of the evidence's log determinant, over the penalty.
-    occam: float = tuned(1.0)
 
 
 @dataclass(frozen=True)
@@ -34,6 +31,10 @@ class Start:
     segment: int = tuned(2048)
     longest_delay: int = tuned(128)
     past_outputs: int = tuned(12)
+    # A mode that loses less than this in a step may be an integrator.
+    leak: float = tuned(2e-3)
+    # An order needs so many rows for each state.
+    rows_per_state: int = tuned(10)
     delay_order: int = tuned(3)
     # A dead time whose linear model has this share of the MSE without one is beyond doubt.
     certain_delay: float = tuned(0.5)
@@ -56,12 +57,14 @@ class Race:
     # (length of the segments, epochs, the share of the runners that goes on)
     heats: tuple[tuple[int, int, float], ...] = tuned(((64, 25, 0.5), (256, 30, 0.5), (2048, 30, 1)))
     # (most rows, members)
-    members: tuple[tuple[float, int], ...] = tuned(((2000, 9), (10_000, 5), (math.inf, 3)))
-    growth_rows: int = tuned(24_576)
+    members: tuple[tuple[float, int], ...] = tuned(((2000, 9), (10_000, 5), (math.inf, 4)))
+    growth_rows: int = tuned(16_384)
     # In MSE, with its cost in evidence: how far behind the best, and the least gain of growing.
     hopeless: float = tuned(4.0)
     worthwhile: float = tuned(0.01)
-    polish_epochs: int = tuned(20)
+    # The multiply-adds that one member may spend on growing, for each output.
+    growth_work: float = tuned(4e10)
+    polish_epochs: int = tuned(16)
     most_weights: int = tuned(500)
     growth_epochs: int = tuned(60)
     final_epochs: int = tuned(100)
@@ -76,8 +79,8 @@ class Race:
     # Training ends once a round of epochs lowers the objective by less than this for each error.
     round_epochs: int = tuned(10)
     tolerance: float = tuned(2e-3)
-    # A member may have this many times the MSE of the best.
-    tolerated: float = tuned(4.0)
+    # A member may have this many times the MSE of the best; the first three, its square.
+    tolerated: float = tuned(3.0)
 
 
 @dataclass(frozen=True)
@@ -86,10 +89,47 @@ class Tracking:
 
     starts: int = tuned(24)
     # The process noises to try, as variances of the drives over the free run's MSE.
-    disturbances: tuple[float, ...] = tuned((1e-4, 1e-2, 1e-1, 1.0, 10.0, 100.0))
+    disturbances: tuple[float, ...] = tuned((1e-4, 1e-2, 1e-1, 1.0, 10.0, 100.0, 1e4))
     horizons: tuple[int, ...] = tuned((1, 16))
     rows: int = tuned(2048)
     window: int = tuned(50)
+
+
+@dataclass(frozen=True)
+class Caution:
+    """Under feedback, a network can learn the controller instead of the plant. It then fits well,
+    but its members disagree once the input is changed a little."""
+
+    # A probe has one block of u in so many from another time.
+    block: int = tuned(32)
+    every: int = tuned(8)
+    rows: int = tuned(32_768)
+    # The fallback: low orders under a heavy penalty.
+    penalty: float = tuned(100.0)
+    orders: int = tuned(3)
+    hidden: int = tuned(8)
+
+
+@dataclass(frozen=True)
+class Lagged:
+    """NARX networks, as a candidate of `fit_dynamics` and trained on the free run in `fit_narx`."""
+
+    lags: int = tuned(5)
+    # (hidden units, networks, epochs) of a first look, and of the candidate itself.
+    glance: tuple[int, int, int] = tuned((8, 1, 30))
+    candidate: tuple[int, int, int] = tuned((24, 4, 80))
+    rows: int = tuned(16_384)
+    most_weights: int = tuned(1500)
+    # The first look must come within this factor of the state-space models' MSE, on some output.
+    promising: float = tuned(1.7)
+    least_share: float = tuned(0.1)
+    orders: tuple[int, ...] = tuned((1, 2, 3, 4, 6))
+    most_states: int = tuned(16)
+    most_taps: int = tuned(48)
+    # Training on the free run must bring the MSE below this share of one-step training's.
+    helps: float = tuned(0.98)
+    # The linear part passes through tansig units at this scale, where they are straight to 10⁻⁹.
+    passage: float = derived(2.0**-16)
 
 
 @dataclass(frozen=True)
@@ -98,6 +138,10 @@ class DynamicsPolicy:
     start: Start = Start()
     race: Race = Race()
     tracking: Tracking = Tracking()
+    caution: Caution = Caution()
+    lagged: Lagged = Lagged()
+    # An output that one step found wild is cleared if the free run comes within so many RMSEs.
+    cleared: float = tuned(6.0)
 
 
 DYNAMICS = DynamicsPolicy()

@@ -31,7 +31,7 @@ class Course:
     options: FitOptions
     policy: DynamicsPolicy
     pacing: Pacing
-    free_order: bool = True
+    states: int | None = None
 
     def sampled(self, rows: int | None = None) -> Course:
         race = self.policy.race
@@ -52,13 +52,17 @@ class Course:
 
     def tempered(self, draft: Draft) -> Course:
         """With the penalty that suits this draft's errors: the more alike, the less they say."""
-        if not math.isfinite(draft.misfit):
+        if not draft.misfit < 1:
             return self
         errors = self.each(Trainer.errors, [draft], 1)[0]
         prior = self.policy.prior
         alike = np.exp(np.mean([np.log(redundancy(column)) for column in errors.T]))
-        penalty = float(np.clip(prior.penalty_factor * alike, *prior.penalties))
-        return replace(self, policy=replace(self.policy, prior=replace(prior, penalty=penalty)))
+        penalty = float(np.clip(alike, *prior.penalties))
+        return self.with_penalty(penalty, prior.penalties)
+
+    def with_penalty(self, penalty: float, limits: tuple[float, float]) -> Course:
+        prior = replace(self.policy.prior, penalty=penalty, penalties=limits)
+        return replace(self, policy=replace(self.policy, prior=prior))
 
     def on(self, signals: Signals) -> Course:
         return replace(self, signals=signals)
@@ -94,7 +98,7 @@ def entrants(linear: Sequence[Sequence[Draft]], course: Course) -> list[Runner]:
                 new = drafts[(start + start // 2 + place) % len(drafts)].widened(hidden, random)
                 if start % 3 == 2:
                     new = replace(new, W=course.policy.start.sharpness * new.W)
-                if hidden and start % 2:
+                if hidden and start % 2 and new.basis is None:
                     new = _shaken(new, course.policy.start.shake, random)
                 runners.append(Runner(math.inf, len(runners), new))
     return runners
@@ -152,14 +156,16 @@ def grown(runners: list[Runner], course: Course) -> list[Runner]:
         moves: list[Callable[[Draft], Draft]] = []
         if options.hidden is None and runner.draft.hidden:
             moves.append(lambda draft: draft.widened(draft.hidden, random))
-        if course.free_order and runner.draft.seen is None:
+        if course.states is None and runner.draft.seen is None and runner.draft.basis is None:
             moves.append(lambda draft: deepened(draft, random))
-        while moves and trainer.turn.seconds_left() > 0:
+        allowed = race.growth_work * runner.draft.noise.size / trainer.signals.rows
+        while moves and allowed > 0 and trainer.turn.seconds_left() > 0:
             move = moves.pop(0)
             larger = move(runner.draft)
             if larger.size > race.most_weights:
                 continue
             rival = _advanced(trainer, runner._replace(draft=larger), length, race.growth_epochs)
+            allowed -= larger.work * (rival.draft.epochs - larger.epochs)
             if rival.score < runner.score - race.worthwhile:
                 runner = rival
                 moves.append(move)

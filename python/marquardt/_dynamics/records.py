@@ -97,7 +97,7 @@ class Records(NamedTuple):
 def _pairs(u: object, y: object, records: object) -> list[Any]:
     if records is None:
         if y is None:
-            raise TypeError("fit_narx needs y or records=. With no inputs, use fit_narx(None, y)")
+            raise TypeError("a fit needs y or records=. With no inputs, use fit_narx(None, y)")
         return [(u, y)]
     if u is not None or y is not None:
         raise TypeError("pass either u and y, or records=, but not both")

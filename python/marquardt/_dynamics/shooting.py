@@ -31,6 +31,7 @@ class Draft:
         x0: The state at the start of each.
         noise: The mean square of each output's errors over them.
         seen: The entries of z that W and M may weigh; None for all.
+        basis: In a NARX model, x is this times the past outputs.
         misfit: The objective for each error: the mean of log MSE, and the penalty's share.
         mu: The damping that it ended with.
         epochs: How many it has had.
@@ -45,6 +46,7 @@ class Draft:
     x0: Array
     noise: Array
     seen: Array | None = None
+    basis: Array | None = None
     misfit: float = math.inf
     mu: float | None = None
     epochs: int = 0
@@ -62,6 +64,11 @@ class Draft:
         return self.W.size + self.M.size
 
     @property
+    def work(self) -> float:
+        """About the multiply-adds of its sensitivities at one row."""
+        return self.size * len(self.K) * (self.states + 1)
+
+    @property
     def N(self) -> Array:
         return np.pad(self.K, ((0, 0), (0, self.hidden))) + self.G @ self.M
 
@@ -76,7 +83,7 @@ class Draft:
     def system(self, disturbance: float, starts: Array, spread: Array) -> System:
         """With process noise of `disturbance` times the MSE on each drive."""
         noise = disturbance * math.exp(np.log(self.noise).mean()) * self.G @ self.G.T
-        if self.G.shape[1] == len(self.G):  # the outputs have drives of their own
+        if self.basis is None:  # the drives of the outputs disturb no state
             noise[self.states :, self.states :] = 0
         noise[self.states :, self.states :] += np.diag(self.noise)
         return System(self.W, self.N, self.taps, noise, starts, spread)
@@ -205,8 +212,8 @@ class Trainer:
         """On segments of that length. If they make the run stray, it gets there by stages."""
         race = self.policy.race
         shooting = self._shooting(draft, length)
-        present = int(draft.bounds[:, 1].max())
-        while epochs and math.isfinite(draft.misfit) and 2 * present < min(length, self.signals.longest):
+        present, longest = int(draft.bounds[:, 1].max()), min(length, self.signals.longest)
+        while epochs and math.isfinite(draft.misfit) and 2 * present < longest:
             if (shooting.scored(self.turn.threads).noise < race.stray * draft.noise).all():
                 break
             present *= 2
@@ -228,14 +235,17 @@ class Trainer:
         errors = self.signals.rows * self.signals.y.shape[1]
         prior, share = self.policy.prior, self.signals.rows / self.signals.records[:, 1].sum()
         # The rows beyond a sample will pay for their part.
-        return float(draft.misfit + max(prior.occam * prior.penalty * share, 1) * complexity / errors)
+        return float(draft.misfit + max(prior.penalty * share, 1) * complexity / errors)
 
-    def errors(self, draft: Draft) -> Array:
-        """Of the free run, at the rows of the segments."""
+    def outputs(self, draft: Draft) -> tuple[Indices, Array]:
+        """The rows of the segments, and the free run there."""
         steps = self.signals.within(draft.bounds).steps()
         z = np.c_[self.states(draft)[steps], self.signals.inputs(draft.taps)[steps]]
         z = np.c_[z, np.ones(len(z))]
-        run = np.c_[z, np.tanh(z @ draft.W.T)] @ draft.N[draft.states :].T
+        return steps, np.c_[z, np.tanh(z @ draft.W.T)] @ draft.N[draft.states :].T
+
+    def errors(self, draft: Draft) -> Array:
+        steps, run = self.outputs(draft)
         return np.asarray((run - self.signals.y[steps]) * np.sqrt(self.signals.weights[steps]))
 
     def _states_at(self, draft: Draft, rows: Indices) -> Array:

@@ -5,15 +5,17 @@ from __future__ import annotations
 import os
 
 from marquardt._base.files import Path
+from marquardt._description.dynamics import Dynamics
 from marquardt._formats.matlab.network import describe
 from marquardt._formats.matlab.workspace import choose_network, read_workspace
 from marquardt._formats.npz.reading import read_model
 from marquardt._models.classifier import ClassifierModel
+from marquardt._models.dynamic import DynamicModel
 from marquardt._models.model import Model
 from marquardt._models.narx import NarxModel
 
 
-def load(path: Path) -> Model | ClassifierModel | NarxModel:
+def load(path: Path) -> Model | ClassifierModel | NarxModel | DynamicModel:
     """The model that `save` wrote, of whichever kind. It gives the same bits as before.
 
     Loading never runs code. A damaged, foreign or newer file is a `ValueError` that says which.
@@ -21,10 +23,14 @@ def load(path: Path) -> Model | ClassifierModel | NarxModel:
     with open(os.fspath(path), "rb") as file:
         try:
             found = read_model(file)
+            if isinstance(found, Dynamics):
+                return DynamicModel(found)
             model = Model._of(found)
             if found.classes is not None:
                 return ClassifierModel(model, found.classes)
-            return model if found.lags is None else NarxModel(model, found.lags)
+            if found.lags is None:
+                return model
+            return NarxModel(model, found.lags, found.free_run, found.narx_noise)
         except ValueError as error:
             raise ValueError(f"cannot load {os.fspath(path)}: {error}") from error.__cause__
 

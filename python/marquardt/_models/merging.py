@@ -31,5 +31,14 @@ def merged(committee: Committee) -> Committee:
     return Committee(networks, np.array(shares))
 
 
+def is_one_layer(committee: Committee) -> bool:
+    """Whether it merges into one network, of one hidden layer or of none."""
+    networks = merged(committee).networks
+    if len(networks) != 1 or (len(committee.networks) == 1 and committee.shares[0] != 1):
+        return False
+    net = networks[0]
+    return _is_shallow(net) or (list(net.f) == ["purelin"] and net.b[1] is not None)
+
+
 def _is_shallow(net: Network) -> bool:
     return list(net.f) == ["tansig", "purelin"] and all(b is not None for b in net.b)

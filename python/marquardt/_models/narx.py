@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from marquardt import _core
 from marquardt._base import checks
-from marquardt._base.arrays import Array, Numbers, as_inputs, as_numbers, require_finite, row_blocks
+from marquardt._base.arrays import Array, Numbers, as_inputs, as_numbers, require_finite
 from marquardt._base.names import by_name, require_aligned
 from marquardt._base.warn import warn
 from marquardt._data.columns import Columns
@@ -19,15 +19,15 @@ from marquardt._data.encoding import IGNORED, Encodings
 from marquardt._data.lags import Lags
 from marquardt._data.tables import as_given, read_table
 from marquardt._description.description import Description
+from marquardt._description.dynamics import FreeRunReport, NarxNoise
+from marquardt._description.dynamics_summary import narx_summary
+from marquardt._description.lagged import lagged_system, places_in_z
 from marquardt._description.report import Report
-from marquardt._description.summary import summary
-from marquardt._models.merging import merged
+from marquardt._models.free_runs import RunEvaluation, sane_range, warn_if_blown_up, window_of
+from marquardt._models.merging import is_one_layer, merged
 from marquardt._models.model import Model
 from marquardt._models.portable import Portable
 from marquardt._network.network import Network
-
-# In standard deviations of the training outputs: a free run that strays so far has blown up.
-_FARTHEST = 100
 
 
 class NarxModel(Portable):
@@ -38,16 +38,25 @@ class NarxModel(Portable):
 
     Attributes:
         model: The `Model` of one step. Its `input_names` say which regressor each input is.
+        free_run: The free run's error on the training records, beside a linear model's, or None.
     """
 
-    def __init__(self, model: Model, lags: Lags) -> None:
+    def __init__(
+        self,
+        model: Model,
+        lags: Lags,
+        free_run: FreeRunReport | None = None,
+        noise: NarxNoise | None = None,
+    ) -> None:
         shape = model.inputs.count, model.outputs.count
         if shape != (lags.count, lags.outputs):
             raise ValueError(
                 f"the lags give {lags.count} regressors and {lags.outputs} outputs, "
                 f"but the model has {shape[0]} inputs and {shape[1]} outputs"
             )
-        self.model, self._lags = model, lags
+        if noise is not None and not is_one_layer(model._committee):
+            raise ValueError("only networks of one hidden layer are trained on their free run")
+        self.model, self._lags, self.free_run, self._noise = model, lags, free_run, noise
         self._merged: tuple[list[bytes], _core.Committee] | None = None
 
     @property
@@ -72,19 +81,25 @@ class NarxModel(Portable):
 
     @property
     def largest_lag(self) -> int:
-        """The number of rows that a simulation starts from."""
+        """The least number of rows that a simulation starts from."""
         return self._lags.largest
 
-    def predict(self, u: ArrayLike | None = None, y: ArrayLike | None = None) -> Array:
-        """Each y(t) from the measured past: one step ahead. The first rows repeat those of `y`.
+    def predict(
+        self, u: ArrayLike | None = None, y: ArrayLike | None = None, ahead: int = 1
+    ) -> Array:
+        """Each y(t) from the measurements up to y(t − ahead). The first rows repeat those of `y`.
 
-        A step whose regressors hold NaN gives NaN. Without output lags, `y` may be left out, and
-        the first rows are then NaN.
+        A model that was trained on its free run filters the noise and the gaps out of them. In
+        others, a step whose regressors hold NaN gives NaN. Without output lags, `y` may be left
+        out, and the first rows are then NaN.
         """
-        record = self._measured(u, y)
+        ahead = checks.integer(ahead, "ahead", at_least=1)
+        record, lag = self._measured(u, y), self.largest_lag
         result = record[:, self._lags.inputs :].copy()
-        if len(record) > self.largest_lag:
-            result[self.largest_lag :] = self._of_windows.predict(self._lags.windows(record))
+        if len(record) > lag and self._noise is not None:
+            result[lag:] = self.model.outputs.decode(self._filtered(record, ahead)[0])
+        elif len(record) > lag:
+            result[lag:] = self._iterated(record, ahead if self.output_lags else 1)
         return self.model._shaped(result, False)
 
     def regressors(self, u: ArrayLike | None = None, y: ArrayLike | None = None) -> Array:
@@ -105,21 +120,75 @@ class NarxModel(Portable):
 
         Args:
             u: The inputs from the first row of `y0` on, or None if the model has none.
-            y0: The first `largest_lag` outputs, with which the result begins. A model with no
-                output lags needs none, and then begins with NaN.
+            y0: The measured outputs with which the result begins: `largest_lag` rows or more. A
+                model that was trained on its free run filters the noise out of a longer one. A
+                model with no output lags needs none, and then begins with NaN.
             steps: The length of the result, `y0` included. The default is that of `u`.
         """
-        lags, inputs = self._lags, self._inputs(u)
-        steps = self._length(inputs, steps)
-        record = self._record(inputs, steps)
-        self._require_fillable(record[:, : lags.inputs])
-        record[: lags.largest, lags.inputs :] = self._beginning(y0)
-        run = record[lags.largest :, lags.inputs :]
+        inputs = self._inputs(u)
+        record = self._record(inputs, self._length(inputs, steps))
+        self._require_fillable(record[:, : self._lags.inputs])
+        beginning = self._beginning(y0, len(record))
+        result = self._run(record, beginning)
+        warn_if_blown_up(result[len(beginning) :], len(beginning), self._sane_range)
+        return self.model._shaped(result, False)
+
+    def evaluate(
+        self, u: ArrayLike | None = None, y: ArrayLike | None = None, *, window: int | None = None
+    ) -> RunEvaluation:
+        """Scores a free run against the measured `y`, as `DynamicModel.evaluate` does."""
+        outputs = self._measured(u, y)[:, self._lags.inputs :]
+        if window is None:
+            window = max(window_of(None, len(outputs), self.largest_lag), self.largest_lag)
+        window = window_of(window, len(outputs), self.largest_lag)
+        run = self.simulate(u, outputs[:window], steps=len(outputs)).reshape(outputs.shape)
+        return RunEvaluation._of(run, outputs, None, window, self.model.outputs)
+
+    def _run(self, record: Array, beginning: Numbers) -> Array:
+        """The outputs of a free run. It overwrites those of the record."""
+        lags, known = self._lags, len(beginning)
+        outputs, first = record[:, lags.inputs :], known
+        outputs[:known] = beginning
+        if self._noise is not None and lags.largest < known < len(record):
+            past = self._filtered(record[: known + 1], 1, True)[1][-1]
+            past = self.model.outputs.decode(past.reshape(-1, self.model.outputs.width))
+            outputs[known - len(past) : known] = past
+        elif lags.output_lags:
+            first = _end_of_unbroken(beginning, lags)
+        run = outputs[first:]
         if len(run):
-            finite = self._runner().predict_in_order(lags.windows(record), run)
-            run[finite:] = np.nan
-            self._warn_if_blown_up(run)
-        return self.model._shaped(record[:, lags.inputs :].copy(), False)
+            windows = lags.windows(record[first - lags.largest :])
+            run[self._runner().predict_in_order(windows, run) :] = np.nan
+        outputs[:known] = beginning
+        return outputs.copy()
+
+    def _filtered(self, record: Array, ahead: int, with_states: bool = False) -> tuple[Array, Array]:
+        """By a Kalman filter: the encoded outputs from `largest_lag` on, and their pasts."""
+        assert self._noise is not None
+        lags, model = self._lags, self.model
+        places, taps, n = places_in_z(lags, model.inputs, model.outputs)
+        system = lagged_system(merged(model._committee).networks[0], places, taps, n, self._noise)
+        y, depth = model.outputs.encode(record[:, lags.inputs :]), n // model.outputs.width
+        past = y[lags.largest - depth : lags.largest].ravel()
+        doubts = np.where(np.isnan(past), 1, np.tile(self._noise.sensor, depth))
+        system = replace(system, starts=np.nan_to_num(past)[None], spread=np.diag(doubts))
+        inputs = np.ascontiguousarray(self._window.encode(lags.windows(record))[:, places >= n])
+        return system.track(inputs, y[lags.largest :], ahead, with_states)
+
+    def _iterated(self, record: Array, ahead: int) -> Array:
+        """All the rows at once, one step further ahead in each pass."""
+        lags = self._lags
+        windows = lags.windows(record)
+        result = self._of_windows.predict(windows)
+        for _ in range(min(ahead, len(windows)) - 1):
+            # Each window takes the outputs of the window before it, with that one's prediction.
+            earlier = windows.reshape(len(windows), -1, lags.channels)
+            later = earlier.copy()
+            later[1:, :-1, lags.inputs :] = earlier[:-1, 1:, lags.inputs :]
+            later[1:, -2, lags.inputs :] = result[:-1]
+            windows = later.reshape(windows.shape)
+            result = self._of_windows.predict(windows)
+        return result
 
     @cached_property
     def _window(self) -> Columns:
@@ -196,45 +265,46 @@ class NarxModel(Portable):
             )
         return length
 
-    def _beginning(self, y0: object) -> Numbers | float:
+    def _beginning(self, y0: object, steps: int) -> Numbers:
         rows = self.largest_lag
         if not self.output_lags and (y0 is None or as_numbers(y0, "y0").size == 0):
-            return np.nan
+            return np.full((rows, self._lags.outputs), np.nan)
         outputs = None if y0 is None else self._outputs(y0, "y0")
-        if outputs is None or len(outputs) != rows:
-            got = None if outputs is None else len(outputs)
-            raise ValueError(f"y0 must have {rows} row(s), the largest lag, got {got}: y[:{rows}]")
-        require_finite(outputs, "y0")
+        if outputs is None or not rows <= len(outputs) <= steps:
+            raise ValueError(
+                f"y0 must have from {rows} row(s), the largest lag, to the {steps} of the run, "
+                f"got {None if outputs is None else len(outputs)}"
+            )
+        names = self.model.output_names
+        require_finite(outputs, "y0", allow_nan=len(outputs) > rows, names=names)
         return outputs
 
     @cached_property
-    def _bounds(self) -> Array:
-        outputs = self.model.outputs
-        return np.sort(outputs.decode(np.outer([-_FARTHEST, _FARTHEST], np.ones(outputs.width))), 0)
-
-    def _warn_if_blown_up(self, run: Array) -> None:
-        low, high = self._bounds
-        for block in row_blocks(*run.shape):
-            inside = (run[block] >= low) & (run[block] <= high)
-            if not inside.all():
-                step = self.largest_lag + block.start + np.argwhere(~inside)[0, 0]
-                warn(
-                    f"the simulation blew up: at step {step} it is over {_FARTHEST} standard "
-                    "deviations from the training outputs. The model is unstable there, or u is "
-                    "far outside the training data",
-                    RuntimeWarning,
-                )
-                return
+    def _sane_range(self) -> Array:
+        return sane_range(self.model.outputs)
 
     def _describe(self) -> Description:
-        return replace(self.model._describe(), lags=self._lags)
+        return replace(
+            self.model._describe(), lags=self._lags, free_run=self.free_run, narx_noise=self._noise
+        )
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return NarxModel, (self.model, self._lags)
+        return NarxModel, (self.model, self._lags, self.free_run, self._noise)
 
     def __repr__(self) -> str:
         return f"<NarxModel: {self._lags}>"
 
     def __str__(self) -> str:
-        step = summary(self._describe()).replace("Model", "One step ahead", 1)
-        return f"NarxModel: {self._lags}\n{step}\nA free run has larger errors than one step."
+        return narx_summary(self._describe())
+
+
+def _end_of_unbroken(y0: Numbers, lags: Lags) -> int:
+    """The last row from which a run can start: none of the outputs that it reads is a gap."""
+    depth = max(lags.output_lags)
+    if not np.isnan(y0[-depth:]).any():
+        return len(y0)
+    gaps = np.r_[0, np.cumsum(np.isnan(y0).any(axis=1))]
+    ends = depth + np.flatnonzero(gaps[depth:] == gaps[:-depth])
+    if not len(ends) or ends[-1] < lags.largest:
+        raise ValueError(f"y0 has so many gaps (NaN) that no {depth} rows in a row are whole")
+    return int(ends[-1])

@@ -12,10 +12,12 @@ from marquardt._data.encoding import KINDS, Encoding
 from marquardt._data.lags import Lags
 from marquardt._description.committee import Committee
 from marquardt._description.description import Description
+from marquardt._description.dynamics import Dynamics
 from marquardt._description.hull import Hull, quantities
 from marquardt._description.report import Report
 from marquardt._description.uncertainty import Posterior, Uncertainty
 from marquardt._formats.npz.archive import Archive
+from marquardt._formats.npz.dynamics import read_dynamics, with_narx_run
 from marquardt._formats.npz.header import Entry
 from marquardt._formats.npz.writing import FORMAT, LABEL_KINDS, VERSION
 from marquardt._network.layout import parameter_count
@@ -23,7 +25,7 @@ from marquardt._network.network import Network, rebuild
 from marquardt._optimize.stop import Stop
 
 
-def read_model(file: BinaryIO) -> Description:
+def read_model(file: BinaryIO) -> Description | Dynamics:
     archive = Archive(file)
     header = Entry(archive.header(), "header")
     if not isinstance(header.value, dict) or header.value.get("format") != FORMAT:
@@ -33,12 +35,17 @@ def read_model(file: BinaryIO) -> Description:
             f"it has the newer format version {version}, and this release reads up to version "
             f"{VERSION}. Upgrade marquardt"
         )
-    kinds = "regression", "classifier", "narx"
+    kinds = "regression", "classifier", "narx", "dynamics"
     kind = checks.choice(header["kind"].text(), "header.kind", kinds)
+    if kind == "dynamics":
+        sides = (_columns(header, archive, side) for side in ("inputs", "outputs"))
+        return read_dynamics(header, archive, *sides)
     model = _model(header, archive)
     if kind == "classifier":
         return replace(model, classes=archive.small("classes", (model.outputs.count,), LABEL_KINDS))
-    return replace(model, lags=_lags(header["lags"])) if kind == "narx" else model
+    if kind == "narx":
+        return with_narx_run(replace(model, lags=_lags(header["lags"])), header)
+    return model
 
 
 def _model(header: Entry, archive: Archive) -> Description:

@@ -12,19 +12,31 @@ import numpy as np
 from marquardt._base.arrays import require_finite
 from marquardt._data.encoding import NUMBER, Encoding
 from marquardt._description.description import Description
+from marquardt._description.dynamics import Dynamics
+from marquardt._formats.npz.dynamics import put_dynamics, put_narx_run
 
 FORMAT, VERSION = "marquardt", 2
 LABEL_KINDS = "biufU"
 
 
-def write_model(model: Description, file: BinaryIO) -> None:
+def write_model(model: Description | Dynamics, file: BinaryIO) -> None:
     header: dict[str, Any] = {"format": FORMAT, "version": VERSION, "kind": "regression"}
-    arrays: dict[str, Any] = {"shares": model.committee.shares}
+    arrays: dict[str, Any] = {}
     for side, columns in ("inputs", model.inputs), ("outputs", model.outputs):
         header[side] = {"columns": columns.count, "names": columns.names}
         header[side]["encodings"] = list(map(_changed_fields, columns.encodings))
         arrays |= {f"{side}.center": columns.center, f"{side}.scale": columns.scale}
-    header |= {"flat": bool(model.flat), "members": [], "uncertainty": None}
+    header["flat"] = bool(model.flat)
+    if isinstance(model, Dynamics):
+        put_dynamics(model, header, arrays)
+    else:
+        _put_networks(model, header, arrays)
+    _write_npz(file, {"header": np.array(json.dumps(header, allow_nan=False)), **arrays})
+
+
+def _put_networks(model: Description, header: dict[str, Any], arrays: dict[str, Any]) -> None:
+    arrays["shares"] = model.committee.shares
+    header |= {"members": [], "uncertainty": None}
     header |= {"report": None, "hull": model.hull is not None}
     if model.report is not None:
         header["report"] = vars(model.report) | {"suspects": len(model.report.suspects)}
@@ -54,7 +66,7 @@ def write_model(model: Description, file: BinaryIO) -> None:
             raise TypeError(f"classes must be text, booleans or numbers, got {model.classes.dtype}")
     if model.lags is not None:
         header["kind"], header["lags"] = "narx", asdict(model.lags)
-    _write_npz(file, {"header": np.array(json.dumps(header, allow_nan=False)), **arrays})
+        put_narx_run(model, header)
 
 
 def _changed_fields(encoding: Encoding) -> dict[str, Any]:

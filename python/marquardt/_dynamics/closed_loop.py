@@ -1,0 +1,164 @@
+"""NARX networks that are trained on their free run, which sensor noise cannot bias."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from marquardt._base.arrays import Indices
+from marquardt._data.lags import Lags
+from marquardt._description.committee import Committee
+from marquardt._description.description import Description
+from marquardt._description.dynamics import NarxNoise
+from marquardt._description.lagged import places_in_z, shifting
+from marquardt._description.report import Report
+from marquardt._description.system import Taps, longest_lag
+from marquardt._description.uncertainty import Posterior, Uncertainty
+from marquardt._dynamics.intake import Intake
+from marquardt._dynamics.linear import lagged, least_squares, whitening
+from marquardt._dynamics.race import Course
+from marquardt._dynamics.scoring import weighted_squares
+from marquardt._dynamics.search import Linear, raced
+from marquardt._dynamics.shooting import Draft, Trainer
+from marquardt._dynamics.tracking import tracked
+from marquardt._network.network import Network
+
+Lagset = tuple[int, ...]
+
+
+class Form(NamedTuple):
+    """The lags of one NARX model, and the linear model that it starts from."""
+
+    input_lags: Lagset
+    output_lags: Lagset
+    linear: Draft
+
+
+def forms(
+    linear: Linear, input_lags: Lagset | None, output_lags: Lagset | None, course: Course
+) -> list[list[Form]]:
+    """For each order that can be afforded, those of each plausible dead time."""
+    rule, (inputs, outputs) = course.policy.lagged, (course.signals.u.shape[1], len(linear.best.noise))
+    found = []
+    for order in rule.orders if output_lags is None else [max(output_lags)]:
+        drafts = min(linear.orders, key=lambda drafts: abs(drafts[0].states - order * outputs))
+        variants = {}
+        for draft in drafts:
+            chosen = sorted({delay + k for _, delay in draft.taps for k in range(order + 1)})
+            lags = tuple(chosen) if input_lags is None else input_lags
+            room = course.signals.longest - 2 * max(order, *lags, 0)
+            if order * outputs <= rule.most_states and len(lags) * inputs <= rule.most_taps and room > 0:
+                variants[lags] = Form(lags, output_lags or tuple(range(1, order + 1)), draft)
+        found += [list(variants.values())] if variants else []
+    return found
+
+
+def _taps(input_lags: Sequence[int], inputs: int) -> Taps:
+    return tuple((column, lag) for lag in reversed(input_lags) for column in range(inputs))
+
+
+def _start(trainer: Trainer, form: Form) -> Draft:
+    """Least squares on the linear model's run, which has the system's dynamics but not its noise.
+
+    Neighbouring lags of a slow signal are nearly equal, so the state is their whitened form.
+    """
+    signals, depth = trainer.signals, max(form.output_lags)
+    taps, outputs = _taps(form.input_lags, signals.u.shape[1]), signals.y.shape[1]
+    clean, (rows, run) = signals.filled.copy(), trainer.outputs(form.linear)
+    clean[rows] = np.where(np.abs(run) < 1e3, run, clean[rows])
+    lead = max(depth, longest_lag(taps))
+    steps = replace(signals, records=form.linear.bounds, stretches=form.linear.bounds).steps(lead)
+    steps = steps if len(steps) else signals.steps(lead)
+    past = lagged(clean, steps, range(depth, 0, -1))
+    n, used = past.shape[1], np.repeat(np.isin(range(depth, 0, -1), form.output_lags), outputs)
+    basis, seen = np.eye(n), np.r_[used, np.ones(len(taps) + 1)]
+    # A linear run can lack directions that the system has, so a little of the data is mixed in.
+    measured = lagged(signals.filled, steps, range(depth, 0, -1))
+    basis[np.ix_(used, used)] = whitening((past + 0.1 * (measured - past))[:, used])
+
+    x = past @ basis.T
+    z = np.c_[x, signals.inputs(taps)[steps], np.ones(len(x))] * seen
+    news = clean[steps] - z[:, :n] @ least_squares(z[:, :n], clean[steps])
+    K, G = shifting(n, outputs, len(seen))
+    K[:, :n] = K[:, :n] @ np.linalg.inv(basis)
+    K += G @ least_squares(z, clean[steps]).T
+    G *= np.maximum(np.sqrt(np.mean(news**2, axis=0)), 1e-6)
+    K[:n], G[:n] = basis @ K[:n], basis @ G[:n]
+    bounds = signals.segments(taps, trainer.policy.race.heats[0][0])[0]
+    x0 = x[np.minimum(np.searchsorted(steps, bounds[:, 0]), len(x) - 1)]
+    M = np.zeros((outputs, len(seen)))
+    draft = Draft(K, G, M[:0], M, taps, bounds, x0, form.linear.noise, seen, basis)
+    return trainer.train(draft, trainer.policy.race.heats[1][0], trainer.policy.start.epochs)
+
+
+def trained(choices: list[list[Form]], course: Course) -> tuple[list[Draft], NarxNoise]:
+    """The best first, and the noise for their filter."""
+    starts = [course.sampled().each(_start, variants, 0.3) for variants in choices]
+    drafts, course = raced(starts, course)
+    best = drafts[0]
+    total = course.each(tracked, [best], 0.9)[0].noise.diagonal()[best.states :]
+    process = np.maximum(total - best.noise, 0)
+    return drafts, NarxNoise(tuple(process.tolist()), tuple(best.noise.tolist()))
+
+
+def described(
+    drafts: Sequence[Draft], noise: NarxNoise, intake: Intake, course: Course, blank: Lags
+) -> Description:
+    """Their mean, on all of their lags. `blank` has the channels, and the lags that were given."""
+    outputs = intake.outputs
+    input_lags = {lag for draft in drafts for _, lag in draft.taps}
+    depth = max(draft.states for draft in drafts) // outputs.width
+    lags = replace(
+        blank,
+        input_lags=blank.input_lags or tuple(sorted(input_lags)),
+        output_lags=blank.output_lags or tuple(range(1, depth + 1)),
+    )
+    regressors = intake.regressors(lags)
+    places, taps, states = places_in_z(lags, regressors, outputs)
+    networks = [_network(draft, taps, states, places, course) for draft in drafts]
+
+    # Its error bars are for one step from measured regressors.
+    signals = course.sampled().signals.apart()
+    steps = signals.steps(lags.largest)
+    P = np.c_[lagged(signals.y, steps, range(depth, 0, -1)), signals.inputs(taps)[steps]][:, places]
+    step = np.mean([net(P) for net in networks], axis=0)
+    squares = weighted_squares(step - signals.y[steps], signals.weights[steps])
+    certain = (Posterior(1, np.ones(1), 0.0),) * len(networks)
+    report = Report(
+        method="GeodesicLM",
+        why="on the error of the free run, which simulates better than training one step ahead",
+        rows=len(course.signals.steps(lags.largest)),
+        epochs=(),
+        stops=(),
+        training_error=tuple(outputs.in_units(np.sqrt(squares)).tolist()),
+        scored_rows=0 if signals.rows == course.signals.rows else len(steps),
+    )
+    return Description(
+        Committee.of_equals(networks),
+        regressors,
+        outputs,
+        uncertainty=Uncertainty(squares, certain, max(len(steps), 1)),
+        report=report,
+        lags=lags,
+        narx_noise=noise,
+    )
+
+
+def _network(draft: Draft, taps: Taps, states: int, places: Indices, course: Course) -> Network:
+    """An ordinary network of the regressors. Its first units carry the linear part."""
+    assert draft.basis is not None
+    n, z = draft.states, draft.K.shape[1]
+    # The draft's z in terms of that of all the lags.
+    into = np.zeros((z, states + len(taps) + 1))
+    into[:n, states - n : states], into[-1, -1] = draft.basis, 1
+    into[n + np.arange(len(draft.taps)), [states + taps.index(tap) for tap in draft.taps]] = 1
+    line, bent = draft.N[n:, :z] @ into, draft.N[n:, z:]
+    if not draft.hidden:
+        return Network.from_weights([line[:, places]], [line[:, -1]], ["purelin"])
+    passage = course.policy.lagged.passage
+    W1 = np.vstack([passage * line, draft.W @ into])
+    W2 = np.c_[np.eye(len(line)) / passage, bent]
+    return Network.from_weights([W1[:, places], W2], [W1[:, -1], np.zeros(len(line))])

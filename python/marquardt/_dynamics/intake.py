@@ -1,0 +1,86 @@
+"""From checked records to encoded signals, through the cleaning that a NARX fit has."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from marquardt._base.arrays import Array, Indices, Numbers
+from marquardt._data.columns import Columns
+from marquardt._data.lags import Lags
+from marquardt._dynamics.records import Records
+from marquardt._dynamics.signals import Signals
+from marquardt._dynamics.windows import Cleaned, Windows
+from marquardt._fitting.options import FitOptions
+from marquardt._fitting.pacing import Pacing
+
+# The lags of the linear model whose residuals show wild outputs.
+_DEPTH = 3
+
+
+class Intake(NamedTuple):
+    """`wild` has the step and channel of each value that was set aside, and `aside` the encoded
+    values of those that are outputs; NaN for the others."""
+
+    signals: Signals
+    inputs: Columns
+    outputs: Columns
+    wild: Indices
+    aside: Array
+
+    @classmethod
+    def of(
+        cls, given: Records, weights: Numbers | None, options: FitOptions, pacing: Pacing
+    ) -> Intake:
+        channels, lengths = given.channels, np.array([len(y) for _, y in given.signals])
+        count = len(channels.inputs)
+        windows = Windows.of(given, weights, _lags(given, weights, lengths))
+        linear = FitOptions((), 1, None, options.seed, None, options.time_limit, options.threads)
+        cleaned, prepared, wild = Cleaned.of(windows, None, linear, pacing)
+
+        sample, present = prepared.context.sample, windows.lags.width - windows.lags.channels
+        inputs = sample.inputs.picked(present + np.arange(count)).named(channels.input_names)
+        u, y = inputs.encode(cleaned.record[:, :count]), cleaned.record[:, count:]
+        y = sample.outputs.encode(y)
+        if weights is None:
+            shares = np.ones(y.shape)
+        else:
+            shares = np.ascontiguousarray(weights[:, sample.outputs.kept], dtype=float)
+            y[shares == 0] = np.nan
+            shares /= np.nanmean(np.where(np.isnan(y), np.nan, shares), axis=0)
+        records = np.column_stack([np.cumsum(lengths) - lengths, lengths])
+        aside = np.full((wild.shape[1], channels.outputs), np.nan)
+        aside[:, sample.outputs.kept] = sample.outputs.encode(windows.record[wild[0], count:])
+        aside = np.where(wild[1] < count, np.nan, aside[np.arange(len(aside)), np.maximum(wild[1] - count, 0)])
+        return cls(Signals(u, y, shares, records, records), inputs, sample.outputs, wild, aside)
+
+    def acquitted(self, run: Array, reach: Array) -> Intake:
+        """Without the suspects that a free run explains. A linear step cannot foresee an input's
+        effect after a dead time, and takes it for wild."""
+        kept = np.searchsorted(self.outputs.kept, self.wild[1] - self.inputs.count)
+        kept = np.minimum(kept, self.outputs.width - 1)
+        stays = ~(np.abs(self.aside - run[self.wild[0], kept]) <= reach[kept])
+        return self._replace(wild=self.wild[:, stays], aside=self.aside[stays])
+
+    def regressors(self, lags: Lags) -> Columns:
+        """The columns of a NARX model whose lags all have the encoding of their signal."""
+        plain = Columns(self.outputs.center, self.outputs.scale)
+        sides = [(self.inputs, j) for j in range(lags.inputs)]
+        sides += [(plain, k) for k in range(lags.outputs)]
+        parts = [side.picked(np.array([j])) for side, j in (sides[c] for c in lags.columns % lags.channels)]
+        center, scale = (np.concatenate([getattr(p, n) for p in parts]) for n in ("center", "scale"))
+        return Columns(center, scale, None, tuple(part.encodings[0] for part in parts))
+
+
+def _lags(given: Records, weights: Numbers | None, lengths: Indices) -> Lags:
+    """With no output lags if gaps leave few steps that have them."""
+    channels, depth = given.channels, int(min(_DEPTH, lengths.min() - 1))
+    shape = len(channels.inputs), channels.outputs, channels.input_names
+    lags = Lags.checked(range(depth + 1), range(1, depth + 1), *shape)
+    known = np.concatenate([~np.isnan(y).any(axis=1) for _, y in given.signals])
+    if weights is not None:
+        known &= weights.all(axis=1)
+    whole = np.convolve(known, np.ones(depth + 1)) > depth
+    return lags if 4 * whole.sum() > known.sum() else replace(lags, output_lags=())

@@ -1,0 +1,75 @@
+"""Free runs over the training records, as a user would make them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from marquardt._base.arrays import Array
+from marquardt._data.columns import Columns
+from marquardt._description.dynamics import Ensemble
+from marquardt._description.dynamics_summary import BLOWN_UP
+from marquardt._description.system import longest_lag
+from marquardt._dynamics.race import Course
+from marquardt._models.free_runs import window_of
+
+
+def _openings(ensemble: Ensemble, course: Course) -> Iterator[tuple[slice, int]]:
+    """The rows of each record that can be scored, and how many of them set the state."""
+    lag = max(longest_lag(system.taps) for system in ensemble.members)
+    for first, size in course.signals.records.tolist():
+        known = np.flatnonzero(~np.isnan(course.signals.y[first : first + size]).all(axis=1))
+        if len(known) > 1:
+            yield slice(first, first + size), int(known[window_of(None, len(known), lag)])
+
+
+def _runs(ensemble: Ensemble, u: Array, y0: Array, course: Course) -> Array:
+    if len(u) < course.policy.race.sample_rows:
+        return ensemble.runs(lambda system: system.simulate(u, y0))
+    return np.array(course.each(lambda _, system: system.simulate(u, y0), ensemble.members, 1))
+
+
+def free_run(ensemble: Ensemble, course: Course) -> Array:
+    """Shaped as y: NaN where it is not scored, and infinite where it has blown up."""
+    signals = course.signals
+    result = np.full(signals.y.shape, np.nan)
+    for rows, window in _openings(ensemble, course):
+        run = ensemble.blend(_runs(ensemble, signals.u[rows], signals.y[rows][:window], course))
+        result[rows][window:] = np.where(np.isnan(run), np.inf, run)[window:]
+    return result
+
+
+def weighted_squares(errors: Array, weights: Array | float) -> Array:
+    """The mean square of each column, without its NaN."""
+    weights = np.where(np.isnan(errors), 0, weights)
+    with np.errstate(all="ignore"):
+        total = np.where(weights > 0, weights * errors**2, 0).sum(axis=0)
+    return np.asarray(total / np.maximum(weights.sum(axis=0), 1e-300))
+
+
+def mean_squares(run: Array, course: Course) -> Array:
+    signals = course.signals
+    return weighted_squares(run - signals.y, signals.weights) + course.policy.prior.least_noise
+
+
+def in_units(squares: Array, outputs: Columns) -> tuple[float, ...]:
+    """Encoded mean squares as a report's RMSEs."""
+    return tuple(np.minimum(outputs.in_units(np.sqrt(squares)), BLOWN_UP).tolist())
+
+
+def disagreement(ensemble: Ensemble, course: Course) -> Array:
+    """The members' mean variance on the longest record, with some blocks of its input replaced by
+    those of another time: a guess at what they do not know of a new record."""
+    rule, signals = course.policy.caution, course.signals
+    openings = list(_openings(ensemble, course))
+    if len(ensemble.systems) < 2 or not openings:
+        return np.zeros(signals.y.shape[1])
+    rows, window = max(openings, key=lambda opening: opening[0].stop - opening[0].start)
+    u = signals.u[rows][: window + rule.rows]
+    steps = np.arange(len(u))
+    is_swapped = (steps >= window) & (steps // rule.block % rule.every == rule.every // 2)
+    probe = np.where(is_swapped[:, None], np.roll(u, round(0.382 * len(u)), axis=0), u)
+    spread = ensemble.spread(_runs(ensemble, probe, signals.y[rows][:window], course))[window:]
+    with np.errstate(over="ignore"):
+        return np.asarray(np.where(np.isnan(spread), np.inf, spread).mean(axis=0))
