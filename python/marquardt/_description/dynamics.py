@@ -11,6 +11,9 @@ from marquardt._base.arrays import Array
 from marquardt._data.columns import Columns
 from marquardt._description.system import System
 
+# Of a standard normal variable.
+_MEDIAN_SQUARE = 0.455
+
 
 @dataclass(frozen=True)
 class FreeRunReport:
@@ -73,11 +76,11 @@ class Ensemble:
         return np.asarray(result)
 
     def spread(self, runs: Array) -> Array:
-        """The state-space members' variance about the blend, without the farthest of several."""
+        """The state-space members' variance about the blend, from their median distance."""
         count = len(self.systems)
         with np.errstate(all="ignore"):
             squares = np.sort((runs[:count] - self.blend(runs)) ** 2, axis=0)
-            return np.asarray(squares[: count - (count > 2)].sum(axis=0) / max(count - 2, 1))
+        return np.asarray(squares[count // 2] / _MEDIAN_SQUARE)
 
 
 @dataclass(frozen=True, eq=False)

@@ -18,7 +18,7 @@ from marquardt._description.report import Report
 from marquardt._description.system import Taps, longest_lag
 from marquardt._description.uncertainty import Posterior, Uncertainty
 from marquardt._dynamics.intake import Intake
-from marquardt._dynamics.linear import lagged, least_squares, whitening
+from marquardt._dynamics.linear import integrating, lagged, least_squares, whitening
 from marquardt._dynamics.race import Course
 from marquardt._dynamics.scoring import weighted_squares
 from marquardt._dynamics.search import Linear, raced
@@ -30,11 +30,15 @@ Lagset = tuple[int, ...]
 
 
 class Form(NamedTuple):
-    """The lags of one NARX model, and the linear model that it starts from."""
+    """The lags of one NARX model, and the linear model that it starts from.
+
+    If it `integrates`, its network sees only the differences of the past outputs.
+    """
 
     input_lags: Lagset
     output_lags: Lagset
     linear: Draft
+    integrates: bool = False
 
 
 def forms(
@@ -43,16 +47,24 @@ def forms(
     """For each order that can be afforded, those of each plausible dead time."""
     rule, (inputs, outputs) = course.policy.lagged, (course.signals.u.shape[1], len(linear.best.noise))
     found = []
-    for order in rule.orders if output_lags is None else [max(output_lags)]:
-        drafts = min(linear.orders, key=lambda drafts: abs(drafts[0].states - order * outputs))
+    depths = [(n, n) for n in (rule.orders if output_lags is None else [max(output_lags)])]
+    if input_lags is None:
+        # Outputs that saturate hide the state, which only a long past of the inputs then shows.
+        depths.insert(0, (depths[0][0], rule.long_memory))
+    for order, memory in depths:
+        drafts = min(linear.orders, key=lambda drafts: abs(drafts[0].states - memory * outputs))
         variants = {}
         for draft in drafts:
-            chosen = sorted({delay + k for _, delay in draft.taps for k in range(order + 1)})
+            chosen = sorted({delay + k for _, delay in draft.taps for k in range(memory + 1)})
             lags = tuple(chosen) if input_lags is None else input_lags
             room = course.signals.longest - 2 * max(order, *lags, 0)
             if order * outputs <= rule.most_states and len(lags) * inputs <= rule.most_taps and room > 0:
                 variants[lags] = Form(lags, output_lags or tuple(range(1, order + 1)), draft)
-        found += [list(variants.values())] if variants else []
+        options = list(variants.values())
+        is_whole = options and len(options[0].output_lags) == order and outputs == 1
+        if is_whole and integrating(drafts[0], course.policy.start.leak) is not None:
+            options.append(options[0]._replace(integrates=True))
+        found += [options] if options else []
     return found
 
 
@@ -77,14 +89,20 @@ def _start(trainer: Trainer, form: Form) -> Draft:
     basis, seen = np.eye(n), np.r_[used, np.ones(len(taps) + 1)]
     # A linear run can lack directions that the system has, so a little of the data is mixed in.
     measured = lagged(signals.filled, steps, range(depth, 0, -1))
-    basis[np.ix_(used, used)] = whitening((past + 0.1 * (measured - past))[:, used])
+    mixed, target = past + 0.1 * (measured - past), clean[steps]
+    K, G = shifting(n, outputs, len(seen))
+    if form.integrates:
+        differences = np.diff(np.eye(n), axis=0)
+        basis[:-1] = whitening(mixed @ differences.T) @ differences
+        K[:, n - 1], seen[n - 1], target = K[:, n - 1] + G[:, 0], 0, target - past[:, -1:]
+    else:
+        basis[np.ix_(used, used)] = whitening(mixed[:, used])
 
     x = past @ basis.T
     z = np.c_[x, signals.inputs(taps)[steps], np.ones(len(x))] * seen
-    news = clean[steps] - z[:, :n] @ least_squares(z[:, :n], clean[steps])
-    K, G = shifting(n, outputs, len(seen))
+    news = target - z[:, :n] @ least_squares(z[:, :n], target)
     K[:, :n] = K[:, :n] @ np.linalg.inv(basis)
-    K += G @ least_squares(z, clean[steps]).T
+    K += G @ least_squares(z, target).T
     G *= np.maximum(np.sqrt(np.mean(news**2, axis=0)), 1e-6)
     K[:n], G[:n] = basis @ K[:n], basis @ G[:n]
     bounds = signals.segments(taps, trainer.policy.race.heats[0][0])[0]
@@ -118,7 +136,9 @@ def described(
     )
     regressors = intake.regressors(lags)
     places, taps, states = places_in_z(lags, regressors, outputs)
-    networks = [_network(draft, taps, states, places, course) for draft in drafts]
+    is_linear = len(drafts) == 1 and not drafts[0].hidden
+    passage = None if is_linear else course.policy.lagged.passage
+    networks = [_network(draft, taps, states, places, passage) for draft in drafts]
 
     # Its error bars are for one step from measured regressors.
     signals = course.sampled().signals.apart()
@@ -147,8 +167,9 @@ def described(
     )
 
 
-def _network(draft: Draft, taps: Taps, states: int, places: Indices, course: Course) -> Network:
-    """An ordinary network of the regressors. Its first units carry the linear part."""
+def _network(draft: Draft, taps: Taps, states: int, places: Indices, passage: float | None) -> Network:
+    """An ordinary network of the regressors. Its first units carry the linear part, scaled by
+    `passage`; without that it is linear."""
     assert draft.basis is not None
     n, z = draft.states, draft.K.shape[1]
     # The draft's z in terms of that of all the lags.
@@ -156,9 +177,8 @@ def _network(draft: Draft, taps: Taps, states: int, places: Indices, course: Cou
     into[:n, states - n : states], into[-1, -1] = draft.basis, 1
     into[n + np.arange(len(draft.taps)), [states + taps.index(tap) for tap in draft.taps]] = 1
     line, bent = draft.N[n:, :z] @ into, draft.N[n:, z:]
-    if not draft.hidden:
+    if passage is None:
         return Network.from_weights([line[:, places]], [line[:, -1]], ["purelin"])
-    passage = course.policy.lagged.passage
     W1 = np.vstack([passage * line, draft.W @ into])
     W2 = np.c_[np.eye(len(line)) / passage, bent]
     return Network.from_weights([W1[:, places], W2], [W1[:, -1], np.zeros(len(line))])

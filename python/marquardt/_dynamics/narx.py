@@ -164,11 +164,13 @@ class _Call:
     def _closed_loop(
         self, choices: list[list[closed_loop.Form]], blank: Lags, intake: Intake, course: Course
     ) -> NarxModel:
-        """The mean of as many of the best members as simulates best."""
+        """The mean of as many of the best members as each lower the error."""
         drafts, noise = closed_loop.trained(choices, course)
         counts = range(1, len(drafts) + 1) if self.options.members is None else [len(drafts)]
         found = (closed_loop.described(drafts[:k], noise, intake, course, blank) for k in counts)
-        model = min(map(self._wrapped, found), key=self._level)
+        models = list(map(self._wrapped, found))
+        costs = -np.log(DYNAMICS.lagged.helps) * np.arange(len(models))
+        model = models[int(np.argmin(costs + list(map(self._level, models))))]
         run = intake.outputs.encode(self._run(model))
         reach = DYNAMICS.cleared * np.sqrt(weighted_squares(run - intake.signals.y, 1.0))
         suspects, set_aside = suspects_of(intake.acquitted(run, reach).wild, self.given.channels)

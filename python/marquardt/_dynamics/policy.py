@@ -12,8 +12,9 @@ from marquardt._fitting.policy import derived, tuned
 class Prior:
     """The objective is Σ N·log MSE + penalty·‖weights/scales‖², over the outputs."""
 
-    # The penalty follows the redundancy of the errors, within limits.
+    # The penalty follows a power of the redundancy of the errors, within limits.
     penalty: float = tuned(10.0)
+    exponent: float = tuned(2.0)
     penalties: tuple[float, float] = tuned((1.0, 10.0))
     # The scale of the linear part's distance from its start. That of the other weights is 1.
     linear_scale: float = tuned(10**0.5)
@@ -50,7 +51,7 @@ class Race:
 
     sample_rows: int = tuned(8192)
     pieces: int = tuned(4)
-    hidden: tuple[int, ...] = tuned((4, 8))
+    hidden: tuple[int, ...] = tuned((4, 8, 0))
     # The starts of each size are this many rows over those of the sample, within limits.
     start_rows: int = tuned(6000)
     starts: tuple[int, int] = tuned((2, 6))
@@ -124,6 +125,8 @@ class Lagged:
     promising: float = tuned(1.7)
     least_share: float = tuned(0.1)
     orders: tuple[int, ...] = tuned((1, 2, 3, 4, 6))
+    # One more model has the first output lag alone, and so many input lags.
+    long_memory: int = tuned(20)
     most_states: int = tuned(16)
     most_taps: int = tuned(48)
     # Training on the free run must bring the MSE below this share of one-step training's.

@@ -57,7 +57,7 @@ class Course:
         errors = self.each(Trainer.errors, [draft], 1)[0]
         prior = self.policy.prior
         alike = np.exp(np.mean([np.log(redundancy(column)) for column in errors.T]))
-        penalty = float(np.clip(alike, *prior.penalties))
+        penalty = float(np.clip(alike**prior.exponent, *prior.penalties))
         return self.with_penalty(penalty, prior.penalties)
 
     def with_penalty(self, penalty: float, limits: tuple[float, float]) -> Course:
@@ -89,7 +89,7 @@ def entrants(linear: Sequence[Sequence[Draft]], course: Course) -> list[Runner]:
     sizes = race.hidden if given is None else (sum(given),)
     least, most = race.starts
     starts = min(max(race.start_rows // course.signals.rows, least), most)
-    starts = max(starts, math.ceil(2 * course.members / (len(linear) * len(sizes))))
+    starts = max(starts, math.ceil(2 * course.members / (len(linear) * max(np.count_nonzero(sizes), 1))))
     runners: list[Runner] = []
     for drafts in linear:
         for place, hidden in enumerate(sizes):

@@ -70,12 +70,12 @@ def raced(starts: Sequence[Sequence[Draft]], course: Course) -> tuple[list[Draft
     course = sample.on(course.signals)
     runners = grown(runners, course.sampled(race.growth_rows))
     drafts = course.each(finished, [runner.draft for runner in runners], 0.85)
-    levels = [float(np.log(draft.noise).mean()) for draft in drafts]
+    levels = np.array([np.log(draft.noise).mean() for draft in drafts])
     if course.options.members is not None:
-        return [drafts[k] for k in np.argsort(levels)], course
+        return drafts, course
+    # The evidence's first choices may have a larger error than the rest, but not any error.
     gaps = np.log(race.tolerated) * np.where(np.arange(len(drafts)) < 3, 2, 1)
-    ranked = zip(np.argsort(levels), gaps, strict=True)
-    return [drafts[k] for k, gap in ranked if levels[k] <= min(levels) + gap], course
+    return [drafts[k] for k in np.flatnonzero(levels <= levels.min() + gaps)], course
 
 
 def identified(linear: Linear, plain: Trial, course: Course) -> Trial:

@@ -1,0 +1,186 @@
+"""The C source of a dynamic model, but for its numbers. It follows cpp/training/tracker.cpp."""
+
+MANUAL = """\
+ * A model of a dynamic system. One step has ${name}_INPUTS inputs u and ${name}_OUTPUTS outputs y,
+ * both in the data's own units. A measured y may be NaN.
+ *
+ * ${name}_state state;
+ * void ${name}_start(${name}_state *state, const $real *u, const $real *y, long rows);
+ *   Finds the state from one or more measured steps, the oldest first. Call it before the others.
+ * void ${name}_step(${name}_state *state, const $real *u, $real *y);
+ *   Predicts y for this step's u, and moves on: a free run.
+ * void ${name}_push(${name}_state *state, const $real *u, const $real *y);
+ *   Moves on by a step whose outputs were measured. To predict ahead, step a copy of the state.
+"""
+
+FILTER = """\
+/* [next x; y] = N [z; tanh(W z)], where z = [x; taps; 1]. Each tap is a column and a lag. */
+typedef struct {
+  const $real *W, *N, *noise, *starts, *spread;
+  const long *taps;
+  long states, tap_count, hidden, start_count, lag;
+} ${name}_system;
+
+/* A member's state, its covariance, and -2 log likelihood of the measurements so far. */
+typedef struct {
+  $real x[${name}_STATES], P[${name}_STATES][${name}_STATES], deviance;
+} ${name}_belief;
+
+typedef struct {
+  $real past[${name}_LAG + 1][${name}_encode_OUTPUTS]; /* encoded inputs, the newest first */
+  ${name}_belief beliefs[${name}_MEMBERS];
+} ${name}_state;
+
+enum { ${name}_RESULTS = ${name}_STATES + ${name}_VARYING };
+
+/* Before the first step, u is taken to have been constant. */
+static inline void ${name}_remember(${name}_state *state, const $real *u, int is_first) {
+  $real newest[${name}_encode_OUTPUTS];
+  ${name}_encode_predict(u, newest);
+  for (long lag = ${name}_LAG; lag >= 0; --lag)
+    for (long j = 0; j < ${name}_encode_OUTPUTS; ++j)
+      state->past[lag][j] = lag == 0 || is_first ? newest[j] : state->past[lag - 1][j];
+}
+
+static inline void ${name}_advance(const ${name}_system *s, const ${name}_state *state, $real *x,
+    $real *a, $real *next) {
+  const long n = s->states, z = n + s->tap_count + 1, width = z + s->hidden;
+  for (long i = 0; i < n; ++i) a[i] = x[i];
+  for (long j = 0; j < s->tap_count; ++j) a[n + j] = state->past[s->taps[2 * j + 1]][s->taps[2 * j]];
+  a[z - 1] = 1;
+  for (long k = 0; k < s->hidden; ++k) {
+    $real sum = 0;
+    for (long j = 0; j < z; ++j) sum += s->W[k * z + j] * a[j];
+    a[z + k] = tanh$f(sum);
+  }
+  for (long i = 0; i < n + ${name}_VARYING; ++i) {
+    next[i] = 0;
+    for (long j = 0; j < width; ++j) next[i] += s->N[i * width + j] * a[j];
+  }
+  for (long i = 0; i < n; ++i) x[i] = next[i];
+}
+
+/* One step of the extended Kalman filter. */
+static inline void ${name}_absorb(const ${name}_system *s, const ${name}_state *state,
+    ${name}_belief *b, const $real *y) {
+  const long n = s->states, z = n + s->tap_count + 1, width = z + s->hidden;
+  const long rows = n + ${name}_VARYING;
+  $real a[${name}_WIDTH] = {0}, next[${name}_RESULTS] = {0}, column[${name}_RESULTS] = {0};
+  $real F[${name}_RESULTS][${name}_STATES] = {{0}}, joint[${name}_RESULTS][${name}_RESULTS] = {{0}};
+  ${name}_advance(s, state, b->x, a, next);
+  for (long i = 0; i < rows; ++i)
+    for (long j = 0; j < n; ++j) {
+      F[i][j] = s->N[i * width + j];
+      for (long k = 0; k < s->hidden; ++k)
+        F[i][j] += s->N[i * width + z + k] * (1 - a[z + k] * a[z + k]) * s->W[k * z + j];
+    }
+  for (long i = 0; i < rows; ++i) {
+    for (long j = 0; j < n; ++j) {
+      column[j] = 0;
+      for (long k = 0; k < n; ++k) column[j] += F[i][k] * b->P[k][j];
+    }
+    for (long j = 0; j < rows; ++j) {
+      joint[i][j] = s->noise[i * rows + j];
+      for (long k = 0; k < n; ++k) joint[i][j] += column[k] * F[j][k];
+    }
+  }
+  for (long k = n; k < rows; ++k) {
+    const $real variance = joint[k][k], surprise = y[k - n] - next[k];
+    if (isnan(y[k - n]) || variance <= 0) continue;
+    b->deviance += surprise * surprise / variance + log$f(variance);
+    for (long i = 0; i < rows; ++i) column[i] = joint[k][i];
+    for (long i = 0; i < rows; ++i) {
+      next[i] += column[i] / variance * surprise;
+      for (long j = 0; j < rows; ++j) joint[i][j] -= column[i] / variance * column[j];
+    }
+  }
+  for (long i = 0; i < n; ++i) {
+    b->x[i] = next[i];
+    for (long j = 0; j < n; ++j) b->P[i][j] = (joint[i][j] + joint[j][i]) / 2;
+  }
+}
+"""
+
+MEMBER = """\
+static inline const ${name}_system *${name}_member$index(void) {
+$constants  static const ${name}_system member = {W, N, noise, starts, spread, taps, $sizes};
+  return &member;
+}
+"""
+
+INTERFACE = """\
+static inline const ${name}_system *${name}_member(long k) {
+  (void)k;
+$cases  return ${name}_member0();
+}
+
+static inline void ${name}_measure(const $real *y, $real *encoded) {
+$scaling  for (long k = 0; k < ${name}_VARYING; ++k) {
+    const $real value = y[kept[k]];
+    encoded[k] = value >= low[k] && value <= high[k] ? (value - center[k]) / scale[k] : ($real)NAN;
+  }
+}
+
+/* Filters the rows from `first` to before `end`, and leaves the inputs before `end` in the past. */
+static inline void ${name}_filter(const ${name}_system *s, ${name}_state *state, ${name}_belief *b,
+    const $real *u, const $real *y, long first, long end) {
+  $real encoded[${name}_VARYING];
+  for (long t = 0; t < end; ++t) {
+    ${name}_remember(state, u + t * ${name}_INPUTS, t == 0);
+    ${name}_measure(y + t * ${name}_OUTPUTS, encoded);
+    if (t >= first) ${name}_absorb(s, state, b, encoded);
+  }
+}
+
+/* Each member tries a filter from each of its starts on the first rows. The likeliest goes on. */
+static inline void ${name}_start(${name}_state *state, const $real *u, const $real *y, long rows) {
+  for (long k = 0; k < ${name}_MEMBERS; ++k) {
+    const ${name}_system *s = ${name}_member(k);
+    const long n = s->states, spare = rows > 2 * n ? rows - 2 * n : 0;
+    const long first = spare < s->lag ? spare : s->lag;
+    const long end = rows < first + $trial_rows ? rows : first + $trial_rows;
+    ${name}_belief *best = &state->beliefs[k];
+    for (long start = 0; start < s->start_count; ++start) {
+      ${name}_belief b = {{0}, {{0}}, 0};
+      for (long i = 0; i < n; ++i) {
+        b.x[i] = s->starts[start * n + i];
+        for (long j = 0; j < n; ++j) b.P[i][j] = s->spread[i * n + j];
+      }
+      ${name}_filter(s, state, &b, u, y, first, end);
+      if (start == 0 || b.deviance < best->deviance || isnan(best->deviance)) *best = b;
+    }
+    ${name}_filter(s, state, best, u, y, end, rows);
+  }
+}
+
+static inline void ${name}_push(${name}_state *state, const $real *u, const $real *y) {
+  $real encoded[${name}_VARYING];
+  ${name}_remember(state, u, 0);
+  ${name}_measure(y, encoded);
+  for (long k = 0; k < ${name}_MEMBERS; ++k)
+    ${name}_absorb(${name}_member(k), state, &state->beliefs[k], encoded);
+}
+
+/* The median of the first $voters members, in which NaN is the highest; any other has a share. */
+static inline void ${name}_step(${name}_state *state, const $real *u, $real *y) {
+$shares  $real a[${name}_WIDTH] = {0}, next[${name}_RESULTS] = {0}, blend[${name}_VARYING];
+  $real runs[${name}_VARYING][${name}_MEMBERS];
+  ${name}_remember(state, u, 0);
+  for (long k = 0; k < ${name}_MEMBERS; ++k) {
+    const ${name}_system *s = ${name}_member(k);
+    ${name}_advance(s, state, state->beliefs[k].x, a, next);
+    for (long j = 0; j < ${name}_VARYING; ++j) {
+      const $real value = next[s->states + j];
+      long place = k;
+      for (; k < $voters && place > 0 && !isnan(value) && !(runs[j][place - 1] <= value); --place)
+        runs[j][place] = runs[j][place - 1];
+      runs[j][place] = value;
+    }
+  }
+  for (long j = 0; j < ${name}_VARYING; ++j) {
+    blend[j] = (runs[j][($voters - 1) / 2] + runs[j][$voters / 2]) / 2;
+    if (shares[j] > 0) blend[j] += shares[j] * (runs[j][${name}_MEMBERS - 1] - blend[j]);
+  }
+  ${name}_decode_predict(blend, y);
+}
+"""
