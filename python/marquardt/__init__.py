@@ -11,6 +11,7 @@ from marquardt._experiments.studies import Study, study_samples, study_units
 from marquardt._experiments.trials import Trial
 from marquardt._fitting.fit import fit, fit_classifier
 from marquardt._models.classifier import ClassifierModel
+from marquardt._models.evaluation import ClassifierEvaluation, Evaluation
 from marquardt._models.loading import load, load_matlab
 from marquardt._models.model import Model
 from marquardt._models.narx import NarxModel
@@ -46,7 +47,9 @@ __all__ = [
     "VLBP",
     "Associator",
     "BayesianLM",
+    "ClassifierEvaluation",
     "ClassifierModel",
+    "Evaluation",
     "GeodesicLM",
     "Hebb",
     "Instar",

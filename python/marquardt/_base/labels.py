@@ -37,6 +37,15 @@ def encode_labels(labels: object, classes: Labels | None) -> tuple[Labels, NDArr
     return classes, places_of_rows[:, None] == np.arange(len(classes))
 
 
+def with_new_classes(classes: Labels, labels: object) -> Labels:
+    """`classes`, followed by any other labels."""
+    found, known = encode_labels(labels, None)[0], set(map(_bare, classes.tolist()))
+    new = found[[_bare(label) not in known for label in found.tolist()]] if len(found) else found
+    if len(new) and (new.dtype.kind == "U") != (classes.dtype.kind == "U"):
+        raise TypeError(f"labels must be like {classes[0].item()!r}, got {new[0].item()!r}")
+    return np.concatenate([classes, new]) if len(new) else classes
+
+
 def warn_of_case(labels: Iterable[object], place: str) -> None:
     """Such labels may be one thing or two, as are "mW" and "MW"."""
     spellings = defaultdict(list)

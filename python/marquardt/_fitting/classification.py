@@ -34,6 +34,7 @@ from marquardt._optimize.methods import LBFGS, BayesianLM, GeodesicLM
 class Classification:
     design = Design("softmax", "glorot", CROSS_ENTROPY)
     targets_name = "labels"
+    has_residuals = False
 
     def columns(self, findings: Findings) -> tuple[Columns, Columns]:
         inputs, classes = findings.standardizing(self.targets_name)[0], findings.outputs.count
@@ -48,10 +49,6 @@ class Classification:
     def scores(self, found: Combination, sample: Sample) -> Scores:
         T, weights, p = found.tried.targets, found.tried.weights, found.outputs
         return Scores(-weights * T * np.log(p + 1e-12), weights * (p - T) ** 2)
-
-    def review(self, findings: Findings, outputs: Array, context: Context) -> Findings:
-        """A label cannot be far out, and probabilities allow for gaps by themselves."""
-        return findings
 
     def splitter(self, sample: Sample) -> Splitter:
         return Stratified(sample.targets[0].argmax(axis=1))

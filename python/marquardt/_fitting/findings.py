@@ -14,6 +14,8 @@ from marquardt._data.encoding import Encodings, Transform
 from marquardt._data.moments import Moments
 from marquardt._data.rows import Data
 
+# As `gap_noise`, this gives a row the weight 0.
+LEFT_OUT = 1e30
 # Two categories lie as far apart as the two values of a standardised 0/1 input.
 _SCALE_OF_TWO, _SCALE_OF_MANY = 0.5, np.sqrt(0.5)
 
@@ -45,6 +47,10 @@ class Findings:
     def outputs(self) -> Columns:
         assert self.data.outputs is not None
         return self.data.outputs
+
+    @property
+    def logarithms(self) -> list[bool]:
+        return [*self.inputs.are_logarithms, *self.outputs.are_logarithms]
 
     def encoded(self, inputs: Encodings, outputs: Encodings) -> Findings:
         sides = (
@@ -84,7 +90,7 @@ class Findings:
     def standardizing(self, y_name: str) -> tuple[Columns, Columns]:
         """An input counts as much as its weightiest target, and a filled cell not at all."""
         inputs, outputs, data = self.inputs, self.outputs, self.data
-        weights = self.given_weights * ~self.wild
+        weights = self.given_weights * (self.weights > 0)
         of_outputs = Moments.of(outputs.encode(data.read(data.T)), weights)
         if not of_outputs.weight.all():
             label = column_label(int(np.argmin(of_outputs.weight)), outputs.names)
@@ -108,7 +114,7 @@ def gap_precision(data: Data, gap_noise: Array) -> Array | float:
     if not len(columns):
         return 1.0
     added: Array = np.einsum("qj,j->q", data.missing(columns), gap_noise[columns])
-    return 1 / (1 + added[:, None])
+    return np.where(added < LEFT_OUT, 1 / (1 + added), 0)[:, None]
 
 
 def narrowed(weights: Numbers) -> Numbers:

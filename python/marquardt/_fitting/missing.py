@@ -25,7 +25,8 @@ def with_missing_cells(
     table = sample.data.part(spaced(rows, sample.data.rows, 0)).read(sample.data.P).astype(float)
     predict = committee.compiled(inputs).predict
     # The noise was found at the mean weight, and a full row has more.
-    noise = uncertainty.noise * np.mean(gap_precision(sample.data, sample.gap_noise))
+    precision = np.atleast_1d(gap_precision(sample.data, sample.gap_noise))
+    noise = uncertainty.noise * precision[precision > 0].mean()
     added, known = np.outer(sample.gap_noise, noise), predict(table)
     for j in inputs.can_be_missing:
         encoding = inputs.encodings[j]

@@ -182,6 +182,8 @@ class Cleaning:
     most_categories: int = tuned(200)
     # Fewer missing cells say too little of why they are missing to earn a mark.
     cells_to_mark: int = tuned(5)
+    # Rows with a wild cell are left out if its column has no more than this share of them.
+    rare_share: float = tuned(0.02)
 
     # Quartiles stand firm until a quarter of the values are wild.
     wild_share: float = derived(0.25)
@@ -189,16 +191,26 @@ class Cleaning:
     tail_spacings: int = tuned(20)
     least_tail_index: float = tuned(0.1)
     # The chance that a Pareto tail is called wild. A smooth excess ends where this share is honest.
-    false_alarms: float = tuned(0.01)
+    false_alarms: float = tuned(0.03)
     honest_share: float = tuned(0.3)
     # Wild values are at least so many times as far out as honest ones: in a column, in a column
-    # with only a few levels, and among residuals.
+    # with only a few levels, to a rare level, and among residuals.
     jump: float = tuned(3)
     few_levels: int = tuned(8)
     jump_between_levels: float = tuned(50)
+    jump_to_rare_levels: float = tuned(5)
     residual_jump: float = tuned(1.5)
     # A residual under this share of the target's spread is never wild.
-    least_residual: float = tuned(0.25)
+    least_residual: float = tuned(0.05)
+    # Wild rows bend a fit towards them. So pilots are refitted, up to so many times, without the
+    # rows whose residuals are so many times the median one.
+    trimmings: int = tuned(3)
+    trimmed_beyond: float = tuned(6)
+    # A search is repeated without residuals of so many times their RMS and the target's spread, if
+    # they hold this share of the error. They are wild if the other rows then keep only that share.
+    doubtful: tuple[float, float] = tuned((4, 1))
+    doubtful_share: float = tuned(0.25)
+    relief: float = tuned(0.7)
     # A value that stands exactly so often among continuous ones is a code.
     repeats: int = tuned(3)
     # A neighbour supports a residual if its own has this share of it. Up to so many are asked.

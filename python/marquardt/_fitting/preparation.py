@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from marquardt._base.arrays import Indices
+from marquardt._base.arrays import Array, Indices
 from marquardt._data.columns import Columns
 from marquardt._description.description import Description
 from marquardt._fitting.choosing import compare, pilot
@@ -19,7 +20,7 @@ from marquardt._fitting.logarithms import Scores, with_logarithms
 from marquardt._fitting.options import FitOptions
 from marquardt._fitting.pacing import Pacing
 from marquardt._fitting.policy import Policy
-from marquardt._fitting.review import is_material
+from marquardt._fitting.review import doubtful, errors_of_honest, is_material, review, trimmed
 from marquardt._fitting.sample import Sample
 from marquardt._fitting.screening import Screened, screen
 from marquardt._fitting.survey import survey
@@ -49,6 +50,19 @@ class Prepared(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
+class Attempt:
+    """A search, and what it was run on."""
+
+    found: Combination
+    context: Context
+
+    @cached_property
+    def evidence(self) -> tuple[Array, Sample]:
+        """Its held-out outputs for each row of the sample, and that sample."""
+        return self.found.outputs_for(self.context.sample.data), self.context.sample
+
+
+@dataclass(frozen=True, eq=False)
 class Preparation:
     """The stages before the members are chosen."""
 
@@ -68,13 +82,12 @@ class Preparation:
         if 0 not in context.dimensions:
             findings, reviewer = self.piloted(findings)
             context = self.context(findings)
-        for _ in range(rule.reviews if self.searches(context) else 0):
-            found = reviewer = compare(self.task, context := self.context(findings))
-            findings, is_settled = self.reviewed(findings, found, context)
-            if is_settled:
-                break
+        if self.searches(context):
+            findings, reviewer = self.searched(findings)
+            found, context = reviewer.found, reviewer.context
         sample = self.sample(findings, (context.sample.inputs, context.sample.outputs))
-        rows = screen(self.table.source, self.drawn, findings, sample, reviewer, rule)
+        judge = reviewer.found if reviewer and self.task.has_residuals else None
+        rows = screen(self.table.source, self.drawn, findings, sample, judge, rule)
         return Prepared(rows, replace(context, sample=sample), found)
 
     @cached_property
@@ -100,37 +113,66 @@ class Preparation:
         is_open = self.start is None and self.options.hidden is None
         return is_open and context.can_compare and 0 not in context.dimensions
 
-    def piloted(self, findings: Findings) -> tuple[Findings, Combination | None]:
+    def piloted(self, findings: Findings) -> tuple[Findings, Attempt | None]:
         """Logarithms and wild rows each hide the other, so they are sought in turns."""
-        rule, context = self.policy.cleaning, self.context(findings)
-        signals = self.table.signals
+        rule, signals = self.policy.cleaning, self.table.signals
         signals = np.arange(findings.inputs.count) if signals is None else signals
-        # A linear model is linear in the user's own columns.
-        may_transform = self.start is None and self.options.hidden != ()
-        if not context.can_compare or not self.has_time:
-            return with_logarithms(
-                findings, signals, None, rule
-            ) if may_transform else findings, None
-        found = None
-        for _ in range(rule.reviews):
-            if may_transform:
-                findings = with_logarithms(findings, signals, self.scores, rule)
-            context = self.context(findings)
-            if (
-                self.searches(context)
-                and not any(e.gaps or e.marked for e in findings.inputs.encodings)
-                and not self._has_logarithms(findings)
-            ):
-                break  # the search itself will review the rows
-            found = pilot(self.task, context)
-            findings, is_settled = self.reviewed(findings, found, context)
-            if is_settled:
-                break
-        return findings, found
+        can_score = self.context(findings).can_compare and self.has_time
 
-    @staticmethod
-    def _has_logarithms(findings: Findings) -> bool:
-        return bool(findings.inputs.are_logarithms.any() or findings.outputs.are_logarithms.any())
+        def transformed(findings: Findings) -> Findings:
+            # A linear model is linear in the user's own columns.
+            if self.start is not None or self.options.hidden == ():
+                return findings
+            return with_logarithms(findings, signals, self.scores if can_score else None, rule)
+
+        if not (can_score and self.task.has_residuals):
+            return transformed(findings), None
+        findings, attempt = self.robustly_reviewed(findings)
+        for _ in range(rule.reviews):
+            before, findings = findings, transformed(findings)
+            if findings.logarithms == before.logarithms:
+                break
+            before, (findings, attempt) = findings, self.robustly_reviewed(findings)
+            if not is_material(before, findings, *attempt.evidence, rule):
+                break
+        return findings, attempt
+
+    def robustly_reviewed(self, findings: Findings) -> tuple[Findings, Attempt]:
+        """By a pilot that is refitted without the rows that it misses by far."""
+        rule, fitted = self.policy.cleaning, findings
+        attempt = self.attempt(pilot, fitted)
+        for _ in range(rule.trimmings):
+            before, fitted = fitted, trimmed(fitted, *attempt.evidence, rule)
+            if not (self.has_time and is_material(before, fitted, *attempt.evidence, rule)):
+                break
+            attempt = self.attempt(pilot, fitted)
+        findings = replace(findings, gap_noise=fitted.gap_noise)
+        return review(findings, *attempt.evidence, rule) if self.has_time else findings, attempt
+
+    def searched(self, findings: Findings) -> tuple[Findings, Attempt]:
+        """The search has the best residuals. It is repeated if they change the rows that count."""
+        rule, attempt = self.policy.cleaning, self.attempt(compare, findings)
+        for _ in range(rule.reviews if self.task.has_residuals else 0):
+            if not self.has_time:  # networks that were cut short say nothing of the rows
+                break
+            before, findings = findings, review(findings, *attempt.evidence, rule)
+            if is_material(before, findings, *attempt.evidence, rule):
+                attempt = self.attempt(compare, findings)
+                continue
+            if (doubts := doubtful(findings, *attempt.evidence, rule)) is None:
+                break
+            without = self.attempt(compare, doubts)
+            old, new = (errors_of_honest(doubts, *t.evidence) for t in (attempt, without))
+            if old.shape != new.shape or np.mean(new - old) > np.log(rule.relief):
+                break
+            findings, attempt = doubts, without
+        return findings, attempt
+
+    def attempt(
+        self, search: Callable[[Task, Context], Combination], findings: Findings
+    ) -> Attempt:
+        context = self.context(findings)
+        return Attempt(search(self.task, context), context)
 
     @property
     def has_time(self) -> bool:
@@ -139,18 +181,6 @@ class Preparation:
     def scores(self, findings: Findings) -> Scores:
         context = self.context(findings)
         return self.task.scores(pilot(self.task, context), context.sample)
-
-    def reviewed(
-        self, findings: Findings, found: Combination, context: Context
-    ) -> tuple[Findings, bool]:
-        """New findings, and whether the search stands."""
-        if not self.has_time:  # networks that were cut short say nothing of the rows
-            return findings, True
-        outputs = found.outputs_for(context.sample.data)
-        revised = self.task.review(findings, outputs, context)
-        return revised, not is_material(
-            findings, revised, outputs, context.sample, self.policy.cleaning
-        )
 
     def context(self, findings: Findings) -> Context:
         columns = self.task.columns(findings)

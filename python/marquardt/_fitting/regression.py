@@ -19,7 +19,6 @@ from marquardt._fitting.member import Choice
 from marquardt._fitting.missing import with_missing_cells
 from marquardt._fitting.policy import Hidden
 from marquardt._fitting.recipe import Recipe
-from marquardt._fitting.review import review
 from marquardt._fitting.sample import Sample
 from marquardt._fitting.search import (
     Candidates,
@@ -39,6 +38,7 @@ class Regression:
     # Steep units spread over the inputs find fine detail before the evidence calls it noise.
     design = Design("purelin", "nguyen_widrow", SQUARED)
     targets_name = "y"
+    has_residuals = True
 
     def columns(self, findings: Findings) -> tuple[Columns, Columns]:
         return findings.standardizing(self.targets_name)
@@ -63,9 +63,6 @@ class Regression:
         errors = np.clip((predicted - observed)[:, kept] / size, -1e50, 1e50)
         squares[:, kept] = weights * errors**2
         return Scores(surprise, squares)
-
-    def review(self, findings: Findings, outputs: Array, context: Context) -> Findings:
-        return review(findings, outputs, context.sample, context.policy.cleaning)
 
     def splitter(self, sample: Sample) -> Splitter:
         return Stratified(sample.targets[0][:, 0])

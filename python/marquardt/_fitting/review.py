@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from marquardt._base.arrays import Array, Mask
-from marquardt._fitting.findings import Findings
+from marquardt._fitting.findings import LEFT_OUT, Findings, gap_precision
 from marquardt._fitting.policy import Cleaning
 from marquardt._fitting.sample import Sample
 from marquardt._fitting.tails import are_supported, wild_count
@@ -16,32 +16,92 @@ _ITERATIONS = 30
 
 
 def review(findings: Findings, outputs: Array, sample: Sample, rule: Cleaning) -> Findings:
-    """`outputs` are encoded, for each row from networks that were not trained on it."""
-    data, kept = (
-        findings.data._replace(inputs=sample.inputs, outputs=sample.outputs),
-        sample.outputs.kept,
+    """`outputs` are encoded, for each row from networks that were not trained on it.
+
+    A row that was wild before stays so, unless these networks predict it about as well as others.
+    """
+    residuals, gap_noise = _residuals(findings, outputs, sample)
+    sizes, kept = np.abs(residuals), sample.outputs.kept
+    suspects = np.zeros(sizes.shape, dtype=bool)
+    for k, own in enumerate(sizes.T):
+        order = np.argsort(-own)[: np.count_nonzero(own)]
+        suspects[order[: wild_count(own[order], rule.residual_jump, rule)], k] = True
+    suspects = _unsupported(suspects & (sizes > rule.least_residual), residuals, sample, rule)
+    honest = np.where(suspects | findings.wild[:, kept], 0, sizes)
+    wild = np.zeros_like(findings.wild)
+    wild[:, kept] = suspects | (findings.wild[:, kept] & (sizes > _usual_limit(honest, rule)))
+    return replace(findings, wild=wild, gap_noise=gap_noise)
+
+
+def doubtful(findings: Findings, outputs: Array, sample: Sample, rule: Cleaning) -> Findings | None:
+    """Without large residuals that passed the review, if they hold much of the error.
+
+    Wild rows can hide by bending the networks, so that honest rows get large residuals too.
+    """
+    kept = sample.outputs.kept
+    residuals = _residuals(findings, outputs, sample)[0] * ~findings.wild[:, kept]
+    squares, (of_errors, of_target) = residuals**2, rule.doubtful
+    is_large = squares > np.maximum(of_errors**2 * _mean_of_present(squares), of_target**2)
+    is_large = _unsupported(is_large, residuals, sample, rule)
+    is_large &= np.sum(squares * is_large, axis=0) > rule.doubtful_share * squares.sum(axis=0)
+    wild = findings.wild.copy()
+    wild[:, kept] |= is_large
+    return replace(findings, wild=wild) if is_large.any() else None
+
+
+def errors_of_honest(findings: Findings, outputs: Array, sample: Sample) -> Array:
+    """The logarithm of each output's summed squares, whatever its scaling."""
+    kept = sample.outputs.kept
+    residuals = _residuals(findings, outputs, sample)[0] * ~findings.wild[:, kept]
+    return np.asarray(
+        np.log(np.sum(residuals**2, axis=0) + 1e-300)
+        + 2 * np.log(np.abs(sample.outputs.scale[kept]))
     )
+
+
+def _unsupported(suspects: Mask, residuals: Array, sample: Sample, rule: Cleaning) -> Mask:
+    if not suspects.any():
+        return suspects
+    result, Z = suspects.copy(), sample.data.encoded_inputs()
+    for k in np.flatnonzero(suspects.any(axis=0)):
+        rows = np.flatnonzero(suspects[:, k])
+        result[rows, k] = ~are_supported(rows, residuals[:, k], Z, rule)
+    return result
+
+
+def _mean_of_present(values: Array) -> Array:
+    return np.asarray(values.sum(axis=0) / np.maximum(np.count_nonzero(values, axis=0), 1))
+
+
+def _usual_limit(sizes: Array, rule: Cleaning) -> Array:
+    return np.maximum(rule.doubtful[0] * np.sqrt(_mean_of_present(sizes**2)), rule.least_residual)
+
+
+def trimmed(findings: Findings, outputs: Array, sample: Sample, rule: Cleaning) -> Findings:
+    """For the next pilot alone: without every row that might be wild."""
+    residuals, gap_noise = _residuals(findings, outputs, sample)
+    wild = np.zeros_like(findings.wild)
+    for k, sizes in zip(sample.outputs.kept, np.abs(residuals.T), strict=True):
+        if sizes.any():
+            median, most = np.quantile(sizes[sizes > 0], [0.5, 1 - rule.wild_share])
+            wild[:, k] = sizes > max(rule.trimmed_beyond * median, most, rule.least_residual)
+    return replace(findings, wild=wild, gap_noise=gap_noise)
+
+
+def _residuals(findings: Findings, outputs: Array, sample: Sample) -> tuple[Array, Array]:
+    """Each as that of a full row of typical weight, or 0 if it does not count; and `gap_noise`."""
+    data = findings.data._replace(inputs=sample.inputs, outputs=sample.outputs)
     T, weights = data.encoded_targets()
+    weights *= np.asarray(gap_precision(data, findings.gap_noise)) > 0
     is_present = weights > 0
     typical = weights.sum(axis=0) / np.maximum(is_present.sum(axis=0), 1)
     residuals = np.where(is_present, T - outputs, 0) * np.sqrt(weights / typical)
 
-    columns = sample.inputs.can_be_missing
-    missing = data.missing(columns)
-    gap_noise = np.zeros(sample.inputs.count)
-    gap_noise[columns] = _gap_noise(residuals, is_present & ~findings.wild[:, kept], missing)
-    residuals /= np.sqrt(1 + missing @ gap_noise[columns])[:, None]
-
-    wild, Z = np.zeros_like(findings.wild), None
-    for k, own in zip(kept, residuals.T, strict=True):
-        present = np.flatnonzero(own)
-        order = present[np.argsort(-np.abs(own[present]))]
-        suspects = order[: wild_count(np.abs(own[order]), rule.residual_jump, rule)]
-        suspects = suspects[np.abs(own[suspects]) > rule.least_residual]
-        if len(suspects):
-            Z = data.encoded_inputs() if Z is None else Z
-            wild[suspects[~are_supported(suspects, own, Z, rule)], k] = True
-    return replace(findings, wild=wild, gap_noise=gap_noise)
+    gap_noise = findings.gap_noise.copy()
+    columns = np.intersect1d(sample.inputs.can_be_missing, np.flatnonzero(gap_noise < LEFT_OUT))
+    missing, counts = data.missing(columns), is_present & ~findings.wild[:, sample.outputs.kept]
+    gap_noise[columns] = _gap_noise(residuals, counts, missing)
+    return residuals * np.sqrt(gap_precision(data, gap_noise)), gap_noise
 
 
 def is_material(
@@ -78,4 +138,4 @@ def _gap_noise(residuals: Array, counts: Mask, missing: Mask) -> Array:
     for _ in range(_ITERATIONS):
         precision = 1 / (design @ parts)
         parts *= (squares * precision**2) @ design / np.maximum(precision @ design, 1e-300)
-    return np.asarray(parts[1:] / parts[0])
+    return np.asarray(np.minimum(parts[1:] / parts[0], np.sqrt(LEFT_OUT)))

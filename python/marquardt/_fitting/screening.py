@@ -65,7 +65,7 @@ class Side(NamedTuple):
 def account(inputs: Side, targets: Side) -> str:
     """What was done about them, or nothing."""
     parts = []
-    for side, done in (inputs, "treated as missing"), (targets, "left out"):
+    for side, done in (inputs, "taken as missing"), (targets, "left out"):
         counts = sorted(Counter(side.wild.tolist()).items())
         places = enumerated(f"{n:,} in {column_label(j, side.names)}" for j, n in counts)
         where = f" ({places})" if side.columns > 1 or side.names else ""

@@ -9,7 +9,7 @@ import numpy as np
 
 from marquardt._base.arrays import Array, Mask
 from marquardt._data.encoding import IGNORED, Encoding
-from marquardt._fitting.findings import Findings
+from marquardt._fitting.findings import LEFT_OUT, Findings
 from marquardt._fitting.policy import Cleaning
 from marquardt._fitting.tails import are_supported, wild_at_top
 
@@ -46,7 +46,7 @@ def survey(findings: Findings, y_name: str, rule: Cleaning) -> Findings:
             limits = _unexplained(x, suspected, readings, rule)
             is_explained |= _beyond(x, suspected) & ~_beyond(x, limits)
         encodings[j] = _with_missing(_limited(inputs[j], limits), x, rule)
-    findings = findings.encoded(tuple(encodings), outputs)
+    findings = _without_rare(findings.encoded(tuple(encodings), outputs), rule)
     if all(limits == _NONE for limits in far_targets):
         return findings
 
@@ -59,7 +59,27 @@ def survey(findings: Findings, y_name: str, rule: Cleaning) -> Findings:
             is_true = are_supported(suspects, departures, Z, rule) | is_explained[suspects]
             limits = _sparing(t, limits, t[suspects[is_true]])
         limited.append(_limited(encoding, limits))
-    return findings.encoded(tuple(encodings), tuple(limited))
+    return findings.encoded(findings.inputs.encodings, tuple(limited))
+
+
+def _without_rare(findings: Findings, rule: Cleaning) -> Findings:
+    """A filled cell costs some accuracy on exact data, and a few rows less cost none."""
+    encodings = list(findings.inputs.encodings)
+    columns = [
+        j
+        for j in findings.inputs.can_be_missing
+        if encodings[j].is_numeric and not encodings[j].gaps
+    ]
+    missing = findings.data.missing(np.array(columns, dtype=np.intp))
+    is_rare = missing.sum(axis=0) <= max(rule.rare_share * len(missing), rule.cells_to_mark)
+    if not 0 < missing[:, is_rare].any(axis=1).mean() <= rule.wild_share:
+        return findings
+    gap_noise = findings.gap_noise.copy()
+    for j in np.compress(is_rare, columns):
+        encodings[j], gap_noise[j] = replace(encodings[j], marked=False), LEFT_OUT
+    return replace(
+        findings.encoded(tuple(encodings), findings.outputs.encodings), gap_noise=gap_noise
+    )
 
 
 def far_limits(values: Array, rule: Cleaning) -> Limits:
@@ -99,7 +119,7 @@ def _codes(values: Array, limits: Limits, rule: Cleaning) -> Array:
 def _with_codes(values: Array, limits: Limits, codes: Array) -> Limits:
     is_code = np.isin(values, codes[codes != 0])
     others = values[~is_code & ~np.isnan(values) & ~_beyond(values, limits)]
-    if not is_code.any() or len(np.unique(others)) < 2:
+    if not is_code.any() or not len(others):
         return limits
     (low, high), found, reach = limits, values[is_code], np.ptp(others) / np.sqrt(len(others))
     if len(under := found[found < others.min() - reach]):

@@ -20,15 +20,15 @@ from marquardt._training.sampling import spaced
 
 def wild_count(distances: Array, least_jump: float, rule: Cleaning) -> int:
     """How many of these falling distances no smooth tail explains."""
-    logs = np.log(distances[distances > 0])
+    logs = np.log(_untied(distances[distances > 0]))
     k = min(rule.tail_spacings, len(logs) // 2)
     most = min(int(rule.wild_share * len(distances)), len(logs) - k - 1)
     if k < 2 or most < 1 or logs[0] - logs[most] < math.log(least_jump):
         return 0
-    jumps = logs[: most + k] - logs[1 : most + k + 1]
-    spacings = np.arange(1, most + k + 1) * jumps
+    jumps = -np.diff(logs)
+    spacings = np.arange(1, len(logs)) * jumps
     totals = np.cumsum(spacings)
-    nearer = np.maximum(totals[k:] - totals[:most], k * rule.least_tail_index)
+    nearer = np.maximum(totals[k : most + k] - totals[:most], k * rule.least_tail_index)
     chances = (1 + spacings[:most] / nearer) ** -k
     apart = np.flatnonzero((chances < rule.false_alarms) & (jumps[:most] >= math.log(least_jump)))
     count = int(apart[-1]) + 1 if len(apart) else 0
@@ -36,12 +36,27 @@ def wild_count(distances: Array, least_jump: float, rule: Cleaning) -> int:
     # Wild values of all sizes leave no jump, but far more far values than the tail predicts.
     for anchor in (most >> halvings for halvings in range(most.bit_length())):
         beyond = logs[count:anchor] - logs[anchor]
-        expected = (anchor - count) * (1 + beyond / nearer[anchor - 1]) ** -k
-        honest = np.where(beyond >= math.log(least_jump), expected, np.inf)
+        window = min(max(k, anchor // 2), len(spacings) - anchor)
+        total = max(
+            totals[anchor + window - 1] - totals[anchor - 1], window * rule.least_tail_index
+        )
+        expected = (anchor - count) * (1 + beyond / total) ** -window
+        honest = np.where(beyond >= 2 * math.log(least_jump), expected, np.inf)
         honest /= np.arange(1, len(beyond) + 1)
         if (honest < rule.false_alarms).any():
             return count + 1 + int(np.flatnonzero(honest < rule.honest_share)[-1])
     return count
+
+
+def _untied(falling: Array) -> Array:
+    """Rounded values, spread evenly over the step of their rounding. A jump is no such step."""
+    levels, firsts, counts = np.unique(-falling, return_index=True, return_counts=True)
+    if len(levels) == len(falling):
+        return falling
+    steps = np.diff(levels, append=0)
+    steps = np.minimum(steps, np.append(steps[1:], steps[-1]))
+    ranks = np.arange(len(falling)) - np.repeat(firsts, counts)
+    return np.asarray(falling - ranks * np.repeat(steps / counts, counts))
 
 
 def wild_at_top(rising: Array, rule: Cleaning) -> int:
@@ -51,10 +66,14 @@ def wild_at_top(rising: Array, rule: Cleaning) -> int:
     if not len(firsts):
         return 0
     if len(levels) - len(firsts) >= rule.few_levels:
-        return wild_count(rising[::-1] - rising[len(rising) // 4], rule.jump, rule)
+        # From the far quartile, of the levels if one of them has most of the rows.
+        origin = rising[min(len(rising) // 4, levels[len(levels) // 4])]
+        return wild_count(rising[::-1] - origin, rule.jump, rule)
     # Levels have no tail. A second level, as in a rare 0/1 input, is never wild.
     spans, steps = rising[firsts - 1] - rising[0], rising[firsts] - rising[firsts - 1]
-    apart = firsts[(spans > 0) & (steps > rule.jump_between_levels * spans)]
+    is_rare = firsts >= (1 - rule.rare_share) * len(rising) - 1
+    jumps = np.where(is_rare, rule.jump_to_rare_levels, rule.jump_between_levels)
+    apart = firsts[(spans > 0) & (steps > jumps * spans)]
     return len(rising) - int(apart[0]) if len(apart) else 0
 
 

@@ -79,8 +79,9 @@ class Task(Protocol):
     def scores(self, found: Combination, sample: Sample) -> Scores:
         """Of the held-out rows, in a form that no encoding changes."""
 
-    def review(self, findings: Findings, outputs: Array, context: Context) -> Findings:
-        """With what held-out outputs show of the rows."""
+    @property
+    def has_residuals(self) -> bool:
+        """Whether targets can be far from their predictions, which shows wild rows and noise."""
 
     def splitter(self, sample: Sample) -> Splitter:
         """How rows are held out."""

@@ -8,11 +8,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from marquardt._base.arrays import Array
-from marquardt._base.labels import as_labels
+from marquardt._base.arrays import Array, in_memory
+from marquardt._base.labels import as_labels, encode_labels, with_new_classes
+from marquardt._base.names import require_aligned
 from marquardt._description.description import Description
 from marquardt._description.report import Report
 from marquardt._description.summary import classifier_summary, headline
+from marquardt._models.evaluation import ClassifierEvaluation
 from marquardt._models.model import Model
 from marquardt._models.portable import Portable
 from marquardt._network.network import Network
@@ -62,6 +64,18 @@ class ClassifierModel(Portable):
     def derivative(self, X: ArrayLike) -> Array:
         """The derivative of each probability by each input, (Q, classes, inputs)."""
         return self.model.derivative(X)
+
+    def evaluate(self, X: ArrayLike, labels: ArrayLike) -> ClassifierEvaluation:
+        """The error, each class's recall and the confusion matrix on these rows."""
+        require_aligned(X=X, labels=labels)
+        probabilities = np.atleast_2d(self.predict_proba(X))
+        classes = with_new_classes(self.classes, in_memory(labels))
+        one_hot = encode_labels(in_memory(labels), classes)[1]
+        if len(one_hot) != len(probabilities):
+            raise ValueError(
+                f"X has {len(probabilities)} rows, but there are {len(one_hot)} labels"
+            )
+        return ClassifierEvaluation._of(one_hot, probabilities, classes)
 
     def outside(self, X: ArrayLike) -> NDArray[np.bool_]:
         """For each row, whether it is beyond what the model was fitted on, as for `Model`."""

@@ -9,16 +9,26 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from marquardt._base import checks
-from marquardt._base.arrays import Array, Numbers, as_finite, row_blocks
-from marquardt._base.names import Names
+from marquardt._base.arrays import (
+    Array,
+    Numbers,
+    as_finite,
+    as_targets,
+    as_weights,
+    require_finite,
+    row_blocks,
+)
+from marquardt._base.names import Names, by_name, require_aligned
 from marquardt._data.columns import Columns
 from marquardt._data.scaler import Scaler
+from marquardt._data.tables import read_numbers
 from marquardt._description.committee import Committee
 from marquardt._description.description import Description
 from marquardt._description.hull import Hull, beyond_ranges
 from marquardt._description.report import Report
 from marquardt._description.summary import headline, summary
 from marquardt._description.uncertainty import Uncertainty
+from marquardt._models.evaluation import Evaluation
 from marquardt._models.portable import Portable
 from marquardt._network.network import Network
 
@@ -143,16 +153,37 @@ class Model(Portable):
         self, X: ArrayLike, level: float = 0.95, *, noise: bool = True
     ) -> tuple[Array, Array]:
         """Bounds that hold a new observation (`noise=False`: the mean) with chance `level`."""
-        from marquardt._description.student import student_quantile
-
-        level = checks.number(level, "level", above=0, below=1)
-        uncertainty, (table, single) = self._require_uncertainty(), self._table(X)
-        center, deviation = self._encoded_spread(table, noise)
-        if noise and uncertainty.shifts is not None:
-            center -= uncertainty.shifts
-        reach = student_quantile(level, uncertainty.degrees_of_freedom) * deviation
-        low, high = np.sort([self.outputs.decode(center + r) for r in (-reach, reach)], axis=0)
+        level, (table, single) = checks.number(level, "level", above=0, below=1), self._table(X)
+        low, high = self._bounds(table, level, noise, None)
         return self._shaped(low, single), self._shaped(high, single)
+
+    def evaluate(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        level: float = 0.95,
+        *,
+        sample_weight: ArrayLike | None = None,
+    ) -> Evaluation:
+        """The RMSE, R² and coverage on these rows. Use rows that the model was not fitted on.
+
+        Targets that are NaN, or as wild as those that the fit set aside, are not scored.
+        """
+        require_aligned(X=X, y=y, sample_weight=sample_weight)
+        table, level = self._table(X)[0], checks.number(level, "level", above=0, below=1)
+        observed = self._observed(table, y)
+        weights = as_weights(sample_weight, observed.shape)
+        bounds = None if self.uncertainty is None else self._bounds(table, level, True, weights)
+        predicted, scored = self._compiled.predict(table), 1.0 if weights is None else weights
+        return Evaluation._of(observed, predicted, bounds, level, self.output_names, scored)
+
+    def _observed(self, table: Numbers, y: object) -> Array:
+        """The targets of these rows, (rows, outputs), with NaN for wild ones."""
+        names, count = self.output_names, self.outputs.count
+        numbers = read_numbers(by_name(y, names, "y"), names, "y")
+        observed = as_targets(numbers, table.shape, count, "y", "X").astype(np.float64)
+        require_finite(observed, "y", allow_nan=True, names=names)
+        return np.where(self.outputs.missing(observed, np.arange(count)), np.nan, observed)
 
     def outside(self, X: ArrayLike) -> NDArray[np.bool_]:
         """For each row, whether it is beyond what the model was fitted on.
@@ -172,6 +203,19 @@ class Model(Portable):
             if self._hull is not None:
                 result[block] |= self._hull.excludes(table[block], self.inputs)
         return result
+
+    def _bounds(
+        self, table: Numbers, level: float, noise: bool, weights: Numbers | None
+    ) -> tuple[Array, Array]:
+        from marquardt._description.student import student_quantile
+
+        uncertainty = self._require_uncertainty()
+        center, deviation = self._encoded_spread(table, noise)
+        if noise and uncertainty.shifts is not None:
+            center -= uncertainty.shifts
+        reach = student_quantile(level, uncertainty.degrees_of_freedom) * deviation
+        low, high = np.sort([self.outputs.decode(center + r) for r in (-reach, reach)], axis=0)
+        return low, high
 
     def _encoded_spread(self, table: Numbers, noise: bool) -> tuple[Array, Array]:
         """The encoded outputs, and their standard deviations."""
