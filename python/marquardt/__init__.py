@@ -13,7 +13,7 @@ from marquardt._experiments.trials import Trial
 from marquardt._fitting.fit import fit, fit_classifier
 from marquardt._models.classifier import ClassifierModel
 from marquardt._models.dynamic import DynamicModel
-from marquardt._models.free_runs import RunEvaluation
+from marquardt._models.evaluation import ClassifierEvaluation, Evaluation
 from marquardt._models.loading import load, load_matlab
 from marquardt._models.model import Model
 from marquardt._models.narx import NarxModel
@@ -49,7 +49,10 @@ __all__ = [
     "VLBP",
     "Associator",
     "BayesianLM",
+    "ClassifierEvaluation",
     "ClassifierModel",
+    "DynamicModel",
+    "Evaluation",
     "GeodesicLM",
     "Hebb",
     "Instar",
@@ -57,8 +60,6 @@ __all__ = [
     "Method",
     "Model",
     "NarxModel",
-    "DynamicModel",
-    "RunEvaluation",
     "Network",
     "Outstar",
     "RProp",

@@ -15,13 +15,14 @@ from numpy.typing import ArrayLike
 
 from marquardt._base import checks
 from marquardt._base.arrays import Array, as_finite, as_inputs, as_targets
-from marquardt._base.extras import require
 from marquardt._base.names import by_name
 from marquardt._experiments.studies import Study
 from marquardt._models.classifier import ClassifierModel
 from marquardt._models.model import Model
 from marquardt._network.network import Network
 from marquardt._optimize.run import Run
+from marquardt._plots.axes import _axes, _column, _legend_beside, _literal, _require
+from marquardt._plots.dynamics import residual_correlation, simulation
 from marquardt._textbook.associator import Associator, Trace
 from marquardt._textbook.surface import Surface, parameter_names
 
@@ -32,8 +33,10 @@ __all__ = [
     "decision_regions",
     "model_response",
     "predicted_vs_observed",
+    "residual_correlation",
     "residuals",
     "response",
+    "simulation",
     "study",
     "surface",
     "training",
@@ -42,29 +45,6 @@ __all__ = [
 
 Runs = Run | Sequence[Run] | Mapping[str, Run]
 _CURVE_POINTS, _GRID_POINTS, _MOST_LABELS = 400, 300, 12
-
-
-def _axes(ax: Axes | None, xlabel: str, ylabel: str) -> Axes:
-    if ax is None:
-        ax = require("matplotlib.pyplot", "plot").subplots(layout="constrained")[1]
-    ax.set(xlabel=xlabel, ylabel=ylabel)
-    return ax
-
-
-def _legend_beside(ax: Axes) -> None:
-    """For pictures with no empty corner."""
-    ax.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
-
-
-def _require(value: object, name: str, *kinds: type) -> None:
-    if not isinstance(value, kinds):
-        wanted = " or ".join(kind.__name__ for kind in kinds)
-        raise TypeError(f"{name} must be a {wanted}, got {value!r:.80}")
-
-
-def _literal(text: object) -> str:
-    """Users' names, kept from matplotlib's mathematics. Legends hide a label that starts with _."""
-    return re.sub("^_", " _", str(text).replace("$", r"\$"))
 
 
 def _symbol(name: str) -> str:
@@ -273,16 +253,6 @@ def study(result: Study, *, ax: Axes | None = None) -> Axes:
         ax.set_yscale("log")
     ax.legend()
     return ax
-
-
-def _column(
-    which: int | str, names: Sequence[str] | None, count: int, kind: str
-) -> tuple[int, str]:
-    """The index and label of an input or output."""
-    if isinstance(which, str) and names is not None:
-        which = names.index(checks.choice(which, kind, names))
-    index = checks.integer(which, kind, at_least=-count, below=count) % count
-    return index, _literal(names[index]) if names else f"{kind} {index}" if count > 1 else kind
 
 
 def _output(model: Model, output: int | str) -> tuple[int, str]:

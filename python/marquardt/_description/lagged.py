@@ -20,7 +20,9 @@ def shifting(states: int, outputs: int, columns: int) -> tuple[Array, Array]:
     return K, G
 
 
-def lagged_system(net: Network, places: Indices, taps: Taps, states: int, noise: NarxNoise) -> System:
+def lagged_system(
+    net: Network, places: Indices, taps: Taps, states: int, noise: NarxNoise
+) -> System:
     """For a network with one layer or with one hidden layer of tansig units, whose inputs are the
     entries `places` of z."""
     outputs, columns = net.sizes[-1], states + len(taps) + 1
@@ -45,7 +47,9 @@ def places_in_z(lags: Lags, regressors: Columns, outputs: Columns) -> tuple[Indi
     delays, is_input = lags.largest - rows, channels < lags.inputs
     depth = max(lags.output_lags, default=0)
     states, own = depth * outputs.width, delays[is_input]
-    places = (depth - delays) * outputs.width + np.searchsorted(outputs.kept, channels - lags.inputs)
+    places = (depth - delays) * outputs.width + np.searchsorted(
+        outputs.kept, channels - lags.inputs
+    )
     places[is_input] = states + np.arange(len(own))
     taps = tuple((int(np.sum(own[:j] == lag)), lag) for j, lag in enumerate(own.tolist()))
     return places, taps, states

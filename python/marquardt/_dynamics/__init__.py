@@ -1,5 +1,8 @@
 """Fitting models of dynamic systems.
 
-`narx` turns records into windows of lags, and `parsimony` runs the stages of `_fitting` on them to
-find networks that suit a free run.
+`records` checks the user's records, `windows` cleans them, and `intake` encodes them as `signals`.
+`fit` (`fit_dynamics`) then runs the stages of `search`: `delays` and `linear` give starts, `race`
+trains networks from them by `shooting`, `tracking` gives each its filter, and `one_step` adds a NARX
+candidate. `narx` (`fit_narx`) has `narx_choice` compare the same race on lags (`closed_loop`) with
+the stages of `_fitting` on windows (`parsimony`).
 """

@@ -45,7 +45,10 @@ def forms(
     linear: Linear, input_lags: Lagset | None, output_lags: Lagset | None, course: Course
 ) -> list[list[Form]]:
     """For each order that can be afforded, those of each plausible dead time."""
-    rule, (inputs, outputs) = course.policy.lagged, (course.signals.u.shape[1], len(linear.best.noise))
+    rule, (inputs, outputs) = (
+        course.policy.lagged,
+        (course.signals.u.shape[1], len(linear.best.noise)),
+    )
     found = []
     depths = [(n, n) for n in (rule.orders if output_lags is None else [max(output_lags)])]
     if input_lags is None:
@@ -58,7 +61,11 @@ def forms(
             chosen = sorted({delay + k for _, delay in draft.taps for k in range(memory + 1)})
             lags = tuple(chosen) if input_lags is None else input_lags
             room = course.signals.longest - 2 * max(order, *lags, 0)
-            if order * outputs <= rule.most_states and len(lags) * inputs <= rule.most_taps and room > 0:
+            if (
+                order * outputs <= rule.most_states
+                and len(lags) * inputs <= rule.most_taps
+                and room > 0
+            ):
                 variants[lags] = Form(lags, output_lags or tuple(range(1, order + 1)), draft)
         options = list(variants.values())
         is_whole = options and len(options[0].output_lags) == order and outputs == 1
@@ -167,7 +174,9 @@ def described(
     )
 
 
-def _network(draft: Draft, taps: Taps, states: int, places: Indices, passage: float | None) -> Network:
+def _network(
+    draft: Draft, taps: Taps, states: int, places: Indices, passage: float | None
+) -> Network:
     """An ordinary network of the regressors. Its first units carry the linear part, scaled by
     `passage`; without that it is linear."""
     assert draft.basis is not None

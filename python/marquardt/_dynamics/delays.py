@@ -36,7 +36,9 @@ def plausible_taps(trainer: Trainer) -> list[Taps]:
             break
         # A response that begins gently is seen late.
         lags = sorted({max(guess - early, 0) for early in (0, 1, 2, 4, 8, 16, guess)})
-        best = min(((*best[:column], (column, lag), *best[column + 1 :]) for lag in lags), key=score)
+        best = min(
+            ((*best[:column], (column, lag), *best[column + 1 :]) for lag in lags), key=score
+        )
     if best == prompt or score(best) - score(prompt) < np.log(rule.certain_delay):
         return [best]
     return [prompt, best]
@@ -64,7 +66,9 @@ def _guesses(trainer: Trainer) -> list[int]:
         targets = np.arange(len(gram) - outputs, len(gram))
         order = np.r_[np.setdiff1d(np.arange(len(gram) - outputs), own), own, targets]
         # Each entry of a target's row is what one more regressor takes off its squared error.
-        parts = np.linalg.cholesky(gram[np.ix_(order, order)])[-outputs:, -outputs - len(own) :] ** 2
+        parts = (
+            np.linalg.cholesky(gram[np.ix_(order, order)])[-outputs:, -outputs - len(own) :] ** 2
+        )
         left = np.cumsum(parts[:, ::-1], axis=1)[:, outputs - 1 : -1]  # without the first d lags
         cost = len(steps) * np.log(left).sum(axis=0) - 3 * outputs * np.arange(len(own))
         lag = int(cost.argmin())

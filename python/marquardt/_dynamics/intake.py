@@ -53,7 +53,9 @@ class Intake(NamedTuple):
         records = np.column_stack([np.cumsum(lengths) - lengths, lengths])
         aside = np.full((wild.shape[1], channels.outputs), np.nan)
         aside[:, sample.outputs.kept] = sample.outputs.encode(windows.record[wild[0], count:])
-        aside = np.where(wild[1] < count, np.nan, aside[np.arange(len(aside)), np.maximum(wild[1] - count, 0)])
+        aside = np.where(
+            wild[1] < count, np.nan, aside[np.arange(len(aside)), np.maximum(wild[1] - count, 0)]
+        )
         return cls(Signals(u, y, shares, records, records), inputs, sample.outputs, wild, aside)
 
     def acquitted(self, run: Array, reach: Array) -> Intake:
@@ -69,8 +71,13 @@ class Intake(NamedTuple):
         plain = Columns(self.outputs.center, self.outputs.scale)
         sides = [(self.inputs, j) for j in range(lags.inputs)]
         sides += [(plain, k) for k in range(lags.outputs)]
-        parts = [side.picked(np.array([j])) for side, j in (sides[c] for c in lags.columns % lags.channels)]
-        center, scale = (np.concatenate([getattr(p, n) for p in parts]) for n in ("center", "scale"))
+        parts = [
+            side.picked(np.array([j]))
+            for side, j in (sides[c] for c in lags.columns % lags.channels)
+        ]
+        center, scale = (
+            np.concatenate([getattr(p, n) for p in parts]) for n in ("center", "scale")
+        )
         return Columns(center, scale, None, tuple(part.encodings[0] for part in parts))
 
 

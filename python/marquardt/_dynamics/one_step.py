@@ -47,7 +47,9 @@ def with_narx(trial: Trial, course: Course) -> Trial:
         change, miss = narx.run - trial.run, signals.y - trial.run
         weights = np.where(np.isnan(change + miss), 0, signals.weights)
         shares = np.nansum(weights * change * miss, axis=0) / np.nansum(weights * change**2, axis=0)
-    shares = np.where(np.isfinite(narx.errors) & (shares >= rule.least_share), np.minimum(shares, 1), 0)
+    shares = np.where(
+        np.isfinite(narx.errors) & (shares >= rule.least_share), np.minimum(shares, 1), 0
+    )
     if not shares.any():
         return trial
     return Trial.of(replace(trial.ensemble, narx=narx.ensemble.systems[0], shares=shares), course)

@@ -56,7 +56,9 @@ class Race:
     start_rows: int = tuned(6000)
     starts: tuple[int, int] = tuned((2, 6))
     # (length of the segments, epochs, the share of the runners that goes on)
-    heats: tuple[tuple[int, int, float], ...] = tuned(((64, 25, 0.5), (256, 30, 0.5), (2048, 30, 1)))
+    heats: tuple[tuple[int, int, float], ...] = tuned(
+        ((64, 25, 0.5), (256, 30, 0.5), (2048, 30, 1))
+    )
     # (most rows, members)
     members: tuple[tuple[float, int], ...] = tuned(((2000, 9), (10_000, 5), (math.inf, 4)))
     growth_rows: int = tuned(16_384)

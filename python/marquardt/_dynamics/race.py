@@ -89,7 +89,9 @@ def entrants(linear: Sequence[Sequence[Draft]], course: Course) -> list[Runner]:
     sizes = race.hidden if given is None else (sum(given),)
     least, most = race.starts
     starts = min(max(race.start_rows // course.signals.rows, least), most)
-    starts = max(starts, math.ceil(2 * course.members / (len(linear) * max(np.count_nonzero(sizes), 1))))
+    starts = max(
+        starts, math.ceil(2 * course.members / (len(linear) * max(np.count_nonzero(sizes), 1)))
+    )
     runners: list[Runner] = []
     for drafts in linear:
         for place, hidden in enumerate(sizes):

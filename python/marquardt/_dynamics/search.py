@@ -100,7 +100,9 @@ def identified(linear: Linear, plain: Trial, course: Course) -> Trial:
         for drafts in linear.orders[: rule.orders]:
             starts = _with_integrators(drafts[:1], course)[-1:]
             settings = options._replace(hidden=(rule.hidden,))
-            trials.append(attempt([starts], replace(careful, options=settings, states=starts[0].states)))
+            trials.append(
+                attempt([starts], replace(careful, options=settings, states=starts[0].states))
+            )
             risks.append(risk(trials[-1]))
     if (options.hidden is None and options.members is None) or min(risks) == math.inf:
         trials, risks = [*trials, plain], [*risks, limit]

@@ -109,10 +109,10 @@ def lower(model: Description) -> list[Operation]:
     if not committee.networks:
         return [Spread(np.empty(0, dtype=np.intp), outputs.count), Shift(outputs.center)]
     mix = Mix([_layers(net) for net in committee.networks], committee.shares)
-    return [*_encoding(model.inputs), mix, *_decoding(outputs)]
+    return [*encoding(model.inputs), mix, *decoding(outputs)]
 
 
-def _encoding(inputs: Columns) -> list[Operation]:
+def encoding(inputs: Columns) -> list[Operation]:
     kept = inputs.kept
     columns, (kinds, parameters) = inputs.sources[kept], inputs.transforms[kept].T
     steps: list[Operation] = []
@@ -135,7 +135,7 @@ def _layers(net: Network) -> list[Layer]:
     return list(map(Layer, net.W, net.b, net.f))
 
 
-def _decoding(outputs: Columns) -> list[Operation]:
+def decoding(outputs: Columns) -> list[Operation]:
     kept = outputs.kept
     spread = [Spread(kept, outputs.count)] if outputs.width < outputs.count else []
     steps: list[Operation] = [Scale(outputs.scale[kept]), *spread, Shift(outputs.center)]

@@ -17,7 +17,8 @@ from marquardt._description.dynamics import Dynamics, FreeRunReport
 from marquardt._description.dynamics_summary import dynamics_summary, outline
 from marquardt._description.system import System, longest_lag
 from marquardt._formats.npz.writing import write_model
-from marquardt._models.free_runs import RunEvaluation, sane_range, warn_if_blown_up, window_of
+from marquardt._models.evaluation import Evaluation
+from marquardt._models.free_runs import sane_range, scored, warn_if_blown_up, window_of
 from marquardt._models.linearizing import state_space, steady_state
 
 
@@ -78,19 +79,23 @@ class DynamicModel:
         result[:ahead] = outputs[:ahead]
         return self._shaped(result)
 
-    def evaluate(self, u: ArrayLike, y: ArrayLike, *, window: int | None = None) -> RunEvaluation:
+    def evaluate(
+        self, u: ArrayLike, y: ArrayLike, level: float = 0.95, *, window: int | None = None
+    ) -> Evaluation:
         """Scores a free run against the measured `y`.
 
         Args:
             u: The inputs.
             y: The outputs. NaN is left out.
+            level: That of the intervals whose coverage is counted.
             window: So many first rows set the state. The default is `largest_lag` + 50, or half
                 of a short record.
         """
         outputs = self._measured(u, y)[1]
         window = window_of(window, len(outputs), self.largest_lag)
-        run, *bounds = self._free_run(u, outputs[:window], 0.95)
-        return RunEvaluation._of(run, outputs, np.array(bounds), window, self._description.outputs)
+        level = checks.number(level, "level", above=0, below=1)
+        run, low, high = self._free_run(u, outputs[:window], level)
+        return scored(run, outputs, (low, high), level, window, self._description.outputs)
 
     def linearize(self, u0: ArrayLike) -> tuple[Array, Array, Array, Array]:
         """A, B, C and D of x⁺ = Ax + B·δu, δy = Cx + D·δu at the steady state for a constant input.
@@ -179,7 +184,9 @@ class DynamicModel:
         table = inputs.read(u, name)[0]
         is_excused = [e.gaps or e.kind == "ignored" for e in inputs.encodings]
         if not np.isfinite(table).all():
-            require_finite(np.where(np.isnan(table) & is_excused, 0, table), name, names=inputs.names)
+            require_finite(
+                np.where(np.isnan(table) & is_excused, 0, table), name, names=inputs.names
+            )
         return table
 
     def _outputs(self, y: object, name: str) -> Numbers:
@@ -213,11 +220,16 @@ class DynamicModel:
         return dynamics_summary(self._description)
 
 
-def _most_typical(found: list[tuple[Array, Array, Array, Array]]) -> tuple[Array, Array, Array, Array]:
+def _most_typical(
+    found: list[tuple[Array, Array, Array, Array]],
+) -> tuple[Array, Array, Array, Array]:
     """The one whose frequency response lies nearest to the others'."""
     points = np.exp(1j * np.geomspace(1e-3, np.pi, 16)) * (1 + 1e-9)
     responses = np.array(
-        [[C @ np.linalg.solve(z * np.eye(len(A)) - A, B) + D for z in points] for A, B, C, D in found]
+        [
+            [C @ np.linalg.solve(z * np.eye(len(A)) - A, B) + D for z in points]
+            for A, B, C, D in found
+        ]
     ).reshape(len(found), -1)
     distances = np.abs(responses[:, None] - responses).sum(axis=(1, 2))
     return found[int(distances.argmin())]

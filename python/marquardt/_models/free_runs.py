@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import replace
 
 import numpy as np
 
@@ -10,7 +10,7 @@ from marquardt._base import checks
 from marquardt._base.arrays import Array, Numbers, row_blocks
 from marquardt._base.warn import warn
 from marquardt._data.columns import Columns
-from marquardt._description.dynamics_summary import figures
+from marquardt._models.evaluation import Evaluation
 
 # In standard deviations of the training outputs: a free run that strays so far has blown up.
 _FARTHEST = 100
@@ -46,49 +46,21 @@ def window_of(given: object, rows: int, lag: int) -> int:
     return window
 
 
-@dataclass(frozen=True, eq=False)
-class RunEvaluation:
-    """A free run against the measurements. Each figure is an array with a value for each output.
-
-    Attributes:
-        rmse: In the outputs' own units.
-        r2: One less the squared error over the variance of the measurements.
-        coverage: The share of them inside the 95% intervals; None for a NARX model.
-        rows: The steps that were scored.
-        window: The steps before those, from which the state was found.
-    """
-
-    rmse: Array
-    r2: Array
-    coverage: Array | None
-    rows: int
-    window: int
-    _outputs: Columns = field(repr=False)
-
-    @classmethod
-    def _of(
-        cls, run: Array, y: Numbers, bounds: Array | None, window: int, outputs: Columns
-    ) -> RunEvaluation:
-        run, y = run[window:], y[window:].astype(float)
-        known = ~np.isnan(y)
-        if not known.any():
-            raise ValueError(f"y has no value to score after its first {window} row(s)")
-
-        def mean(values: Numbers) -> Array:
-            return np.asarray(np.where(known, values, 0).sum(axis=0) / known.sum(axis=0))
-
-        with np.errstate(all="ignore"):
-            squares = mean(np.where(np.isnan(run), np.inf, run - y) ** 2)
-            r2 = 1 - squares / mean((y - mean(y)) ** 2)
-            inside = None
-            if bounds is not None:
-                inside = mean((bounds[0, window:] <= y) & (y <= bounds[1, window:]))
-        return cls(np.sqrt(squares), r2, inside, len(y), window, outputs)
-
-    def __str__(self) -> str:
-        lines = [f"Free run of {self.rows:,} steps, after {self.window:,} that set the state"]
-        entries = ("RMSE", self.rmse, ".4g"), ("R²", self.r2, ".6g"), ("95% covers", self.coverage, ".1%")
-        for label, values, style in entries:
-            if values is not None:
-                lines.append(f"  {label:<12}{figures(tuple(values), self._outputs, style)}")
-        return "\n".join(lines)
+def scored(
+    run: Array,
+    y: Numbers,
+    bounds: tuple[Array, Array] | None,
+    level: float,
+    window: int,
+    outputs: Columns,
+) -> Evaluation:
+    """After the window. Wild measurements are left out, but a run that has overflowed is not."""
+    run, observed = run[window:], y[window:].astype(float)
+    observed[outputs.missing(observed, np.arange(outputs.count))] = np.nan
+    bounds = None if bounds is None else (bounds[0][window:], bounds[1][window:])
+    is_lost = ~np.isfinite(run)
+    found = Evaluation._of(observed, np.where(is_lost, 0, run), bounds, level, outputs.names)
+    lost = is_lost.any(axis=0)
+    return replace(
+        found, rmse=np.where(lost, np.inf, found.rmse), r2=np.where(lost, -np.inf, found.r2)
+    )

@@ -13,7 +13,6 @@ from marquardt import _core
 from marquardt._base import checks
 from marquardt._base.arrays import Array, Numbers, as_inputs, as_numbers, require_finite
 from marquardt._base.names import by_name, require_aligned
-from marquardt._base.warn import warn
 from marquardt._data.columns import Columns
 from marquardt._data.encoding import IGNORED, Encodings
 from marquardt._data.lags import Lags
@@ -23,7 +22,8 @@ from marquardt._description.dynamics import FreeRunReport, NarxNoise
 from marquardt._description.dynamics_summary import narx_summary
 from marquardt._description.lagged import lagged_system, places_in_z
 from marquardt._description.report import Report
-from marquardt._models.free_runs import RunEvaluation, sane_range, warn_if_blown_up, window_of
+from marquardt._models.evaluation import Evaluation
+from marquardt._models.free_runs import sane_range, scored, warn_if_blown_up, window_of
 from marquardt._models.merging import is_one_layer, merged
 from marquardt._models.model import Model
 from marquardt._models.portable import Portable
@@ -135,14 +135,15 @@ class NarxModel(Portable):
 
     def evaluate(
         self, u: ArrayLike | None = None, y: ArrayLike | None = None, *, window: int | None = None
-    ) -> RunEvaluation:
-        """Scores a free run against the measured `y`, as `DynamicModel.evaluate` does."""
+    ) -> Evaluation:
+        """Scores a free run against the measured `y`, as `DynamicModel.evaluate` does, but for
+        the coverage."""
         outputs = self._measured(u, y)[:, self._lags.inputs :]
         if window is None:
             window = max(window_of(None, len(outputs), self.largest_lag), self.largest_lag)
         window = window_of(window, len(outputs), self.largest_lag)
         run = self.simulate(u, outputs[:window], steps=len(outputs)).reshape(outputs.shape)
-        return RunEvaluation._of(run, outputs, None, window, self.model.outputs)
+        return scored(run, outputs, None, 0.95, window, self.model.outputs)
 
     def _run(self, record: Array, beginning: Numbers) -> Array:
         """The outputs of a free run. It overwrites those of the record."""
@@ -162,7 +163,9 @@ class NarxModel(Portable):
         outputs[:known] = beginning
         return outputs.copy()
 
-    def _filtered(self, record: Array, ahead: int, with_states: bool = False) -> tuple[Array, Array]:
+    def _filtered(
+        self, record: Array, ahead: int, with_states: bool = False
+    ) -> tuple[Array, Array]:
         """By a Kalman filter: the encoded outputs from `largest_lag` on, and their pasts."""
         assert self._noise is not None
         lags, model = self._lags, self.model

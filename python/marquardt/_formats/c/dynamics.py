@@ -34,13 +34,17 @@ def dynamics_header(model: Dynamics, name: str, dtype: DTypeLike) -> str:
     }
     blocks = ["enum {\n" + ",\n".join(f"  {name}_{k} = {v}" for k, v in sizes.items()) + "\n};\n"]
     blocks += predict_functions(encoding(inputs), inputs.count, Dialect(f"{name}_encode", c.single))
-    blocks += predict_functions(decoding(outputs), outputs.width, Dialect(f"{name}_decode", c.single))
+    blocks += predict_functions(
+        decoding(outputs), outputs.width, Dialect(f"{name}_decode", c.single)
+    )
     blocks.append(c.source(FILTER))
     blocks += [_member(k, system, c) for k, system in enumerate(members)]
     shares = np.zeros(outputs.width) if ensemble.shares is None else ensemble.shares
     interface = c.source(
         INTERFACE,
-        cases="".join(f"  if (k == {k}) return {name}_member{k}();\n" for k in range(1, len(members))),
+        cases="".join(
+            f"  if (k == {k}) return {name}_member{k}();\n" for k in range(1, len(members))
+        ),
         scaling=_scaling(outputs, c),
         shares=c.array("shares", shares),
         voters=len(ensemble.systems),

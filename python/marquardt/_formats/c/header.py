@@ -17,6 +17,7 @@ from marquardt._base.warn import warn
 from marquardt._data.columns import Columns
 from marquardt._data.lags import Lags
 from marquardt._description.description import Description
+from marquardt._description.dynamics import Dynamics
 from marquardt._formats.c.predict import predict_functions
 from marquardt._formats.c.text import Dialect, initializer, quoted
 from marquardt._formats.lowering import lower
@@ -26,8 +27,6 @@ from marquardt._formats.lowering import lower
 _HEADER = """\
 /* $name: a neural network exported by marquardt, for C99 or C++. Link with -lm.
  *
- * void ${name}_predict(const $real *x, $real *y);
- *   Reads ${name}_INPUTS values and writes ${name}_OUTPUTS, both in the data's own units.
 $manual */
 #ifndef MARQUARDT_${name}_$digest
 #define MARQUARDT_${name}_$digest
@@ -36,6 +35,11 @@ $manual */
 
 $body
 #endif
+"""
+
+_PREDICT_MANUAL = """\
+ * void ${name}_predict(const $real *x, $real *y);
+ *   Reads ${name}_INPUTS values and writes ${name}_OUTPUTS, both in the data's own units.
 """
 
 _CLASSIFIER_MANUAL = """\
@@ -134,16 +138,12 @@ def name_from(path: Path) -> str:
 
 
 def c_header(model: Description, name: str, dtype: DTypeLike) -> str:
-    c = _dialect(name, dtype)
-    if c.single:
-        _check_single(model)
+    c = dialect_for(model, name, dtype)
     inputs, outputs = model.inputs.count, model.outputs.count
     blocks = [f"enum {{ {name}_INPUTS = {inputs}, {name}_OUTPUTS = {outputs} }};\n"]
     blocks += predict_functions(lower(model), inputs, c)
-    manual = _input_legend(model.inputs) + _legend("y", model.outputs.names, "")
-    if model.inputs.has_categories:
-        manual += c.source(_CATEGORIES_MANUAL)
-        blocks.append(_categories(model.inputs, c))
+    manual, lookups = legend(model, "x", c)
+    manual, blocks = c.source(_PREDICT_MANUAL) + manual, blocks + lookups
     if model.classes is not None:
         labels = [str(label) for label in model.classes]
         manual += _legend("y", labels, "the probability of ") + c.source(_CLASSIFIER_MANUAL)
@@ -151,6 +151,25 @@ def c_header(model: Description, name: str, dtype: DTypeLike) -> str:
     if model.lags is not None:
         manual += c.source(_NARX_MANUAL)
         blocks.append(_narx(model.lags, c))
+    return assembled(c, manual, blocks)
+
+
+def dialect_for(model: Description | Dynamics, name: str, dtype: DTypeLike) -> Dialect:
+    c = _dialect(name, dtype)
+    if c.single:
+        _check_single(model)
+    return c
+
+
+def legend(model: Description | Dynamics, inputs: str, c: Dialect) -> tuple[str, list[str]]:
+    """What the columns of the array `inputs` and of y are, and any function to look labels up."""
+    manual = _input_legend(model.inputs, inputs) + _legend("y", model.outputs.names, "")
+    if not model.inputs.has_categories:
+        return manual, []
+    return manual + c.source(_CATEGORIES_MANUAL), [_categories(model.inputs, c)]
+
+
+def assembled(c: Dialect, manual: str, blocks: list[str]) -> str:
     body = "\n".join(blocks)
     digest = hashlib.sha256(body.encode("ascii")).hexdigest()[:16].upper()
     return c.source(_HEADER, manual=manual, digest=digest, body=body)
@@ -167,7 +186,7 @@ def _dialect(name: str, dtype: DTypeLike) -> Dialect:
     return Dialect(name, checks.choice(precision, "dtype", ("float64", "float32")) == "float32")
 
 
-def _check_single(model: Description) -> None:
+def _check_single(model: Description | Dynamics) -> None:
     limits = np.finfo(np.float32)
     for side, scaler in ("input", model.inputs), ("output", model.outputs):
         for j in scaler.kept:
@@ -187,13 +206,15 @@ def _legend(array: str, names: Sequence[str] | None, prefix: str) -> str:
     return "".join(f" *     {array}[{j}]  {prefix}{quoted(n)}\n" for j, n in enumerate(names or ()))
 
 
-def _input_legend(inputs: Columns) -> str:
+def _input_legend(inputs: Columns, array: str) -> str:
     lines = ""
     for j, encoding in enumerate(inputs.encodings):
         facts = [] if inputs.names is None else [quoted(inputs.names[j])]
         facts += [_UNITS[encoding.kind]] if encoding.kind in _UNITS else []
         facts += ["NAN for a gap"] if encoding.gaps else []
-        lines += f" *     x[{j}]  {', '.join(facts)}\n" if facts or encoding.categories else ""
+        lines += (
+            f" *     {array}[{j}]  {', '.join(facts)}\n" if facts or encoding.categories else ""
+        )
         lines += "".join(
             f" *         {k} for {quoted(label)}\n" for k, label in enumerate(encoding.categories)
         )

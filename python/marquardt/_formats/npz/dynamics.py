@@ -45,7 +45,9 @@ def read_dynamics(header: Entry, archive: Archive, inputs: Columns, outputs: Col
     ]
     ensemble = Ensemble(tuple(systems))
     if has_narx:
-        ensemble = Ensemble(tuple(systems[:-1]), systems[-1], archive.floats("shares", outputs.width))
+        ensemble = Ensemble(
+            tuple(systems[:-1]), systems[-1], archive.floats("shares", outputs.width)
+        )
     noise = archive.floats("noise", outputs.width)
     if (noise < 0).any():
         raise ValueError("the array noise has a negative variance")

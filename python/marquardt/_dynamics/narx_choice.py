@@ -1,0 +1,189 @@
+"""A NARX model trained one step ahead, one trained on its free run, and the better of the two."""
+
+from __future__ import annotations
+
+from contextlib import closing
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from marquardt._base.arrays import Array, Numbers
+from marquardt._data.lags import Lags
+from marquardt._description.description import Description
+from marquardt._description.dynamics import FreeRunReport
+from marquardt._description.dynamics_summary import BLOWN_UP
+from marquardt._dynamics import closed_loop
+from marquardt._dynamics.intake import Intake
+from marquardt._dynamics.parsimony import (
+    fit_for_free_run,
+    free_run_error,
+    linear_committee,
+    longest_stretch,
+)
+from marquardt._dynamics.policy import DYNAMICS
+from marquardt._dynamics.race import Course
+from marquardt._dynamics.records import Records
+from marquardt._dynamics.scoring import in_units, weighted_squares
+from marquardt._dynamics.search import linear_stage, linear_trial
+from marquardt._dynamics.windows import Cleaned, Windows, suspects_of
+from marquardt._fitting.inheritance import continued
+from marquardt._fitting.options import FitOptions
+from marquardt._fitting.pacing import Pacing
+from marquardt._fitting.policy import POLICY
+from marquardt._fitting.regression import Regression
+from marquardt._fitting.stages import fit_prepared
+from marquardt._models.free_runs import window_of
+from marquardt._models.model import Model
+from marquardt._models.narx import NarxModel
+
+
+@dataclass(frozen=True, eq=False)
+class NarxFit:
+    """The checked arguments of one call."""
+
+    given: Records
+    weights: Numbers | None
+    options: FitOptions
+    start: NarxModel | None
+    pacing: Pacing
+
+    def best(self, lags: Lags, fixed: tuple[bool, bool], forced: bool) -> NarxModel:
+        """Trained on the free run, unless one step ahead simulates about as well."""
+        limit = self.options.time_limit
+        # One step keeps the last part of a time limit.
+        own = self.options._replace(
+            time_limit=None if limit is None else limit * (0.5 + forced / 2)
+        )
+        with closing(Pacing(own, POLICY.budget.quiet_seconds)) as pacing:
+            intake = Intake.of(self.given, self.weights, own, pacing)
+            if not (intake.inputs.width and intake.outputs.width):
+                return self.one_step(lags)
+            course = Course(intake.signals, own, DYNAMICS, pacing)
+            linear = linear_stage(course)
+            plain = in_units(linear_trial(linear, course).errors, intake.outputs)
+            given = (lags.input_lags if fixed[0] else None, lags.output_lags if fixed[1] else None)
+            choices = closed_loop.forms(linear, *given, course)
+            blank = replace(lags, input_lags=given[0] or (), output_lags=given[1] or ())
+            free = self._closed_loop(choices, blank, intake, course) if choices else None
+        if free is None and forced:
+            raise ValueError(f"free_run=True cannot be used here: {lags} is too much for it")
+        if free is not None and forced:
+            return self._reported(free, plain)
+        # One step shows a small dead time by itself.
+        delays = {delay * (delay > 2) for _, delay in linear.best.taps}
+        late = tuple(sorted({delay + k for delay in delays for k in lags.input_lags}))
+        if not fixed[0] and late[-1] < min(len(y) for _, y in self.given.signals):
+            lags = replace(lags, input_lags=late)
+        if free is not None and not _has_steps(self.given, self.weights, lags):
+            return self._reported(free, plain)
+        rivals = [self.one_step(lags)]
+        rivals += [] if free is None else [free]
+        # A start that still suits the records is not given up for less.
+        rivals += [] if self.start is None else [self.start]
+        levels = [self._level(model) for model in rivals]
+        levels[0] += np.log(DYNAMICS.lagged.helps)
+        return self._reported(rivals[int(np.argmin(levels))], plain)
+
+    def _closed_loop(
+        self, choices: list[list[closed_loop.Form]], blank: Lags, intake: Intake, course: Course
+    ) -> NarxModel:
+        """The mean of as many of the best members as each lower the error."""
+        drafts, noise = closed_loop.trained(choices, course)
+        counts = range(1, len(drafts) + 1) if self.options.members is None else [len(drafts)]
+        found = (closed_loop.described(drafts[:k], noise, intake, course, blank) for k in counts)
+        models = list(map(self._wrapped, found))
+        costs = -np.log(DYNAMICS.lagged.helps) * np.arange(len(models))
+        model = models[int(np.argmin(costs + list(map(self._level, models))))]
+        run = intake.outputs.encode(self._run(model))
+        reach = DYNAMICS.cleared * np.sqrt(weighted_squares(run - intake.signals.y, 1.0))
+        suspects, set_aside = suspects_of(intake.acquitted(run, reach).wild, self.given.channels)
+        assert model.report is not None
+        model.model.report = replace(model.report, suspects=suspects, set_aside=set_aside)
+        return model
+
+    def one_step(self, lags: Lags) -> NarxModel:
+        windows, start, linear = Windows.of(self.given, self.weights, lags), self.start, []
+
+        def fitted(start: Description | None, options: FitOptions) -> Description:
+            cleaned = Cleaned.of(windows, start, options, self.pacing)
+            model = _fitted(cleaned, start)
+            is_linear = all(len(net.sizes) == 2 for net in model.committee.networks)
+            plain = model.committee if is_linear else linear_committee(cleaned.prepared)
+            linear[:] = [replace(model, committee=plain, uncertainty=None)]
+            return model
+
+        if start is None:
+            model = fitted(None, self.options)
+        else:
+            earlier = replace(start._describe(), inputs=start._window)
+            model = continued(earlier, fitted, self.options, POLICY)
+        model, plain = (
+            replace(found, inputs=found.inputs.picked(lags.columns), lags=lags)
+            for found in (model, linear[0])
+        )
+        return self._reported(self._wrapped(model), self._errors(self._wrapped(plain)))
+
+    def _wrapped(self, model: Description) -> NarxModel:
+        assert model.lags is not None
+        inputs = model.inputs.named(model.lags.names(self.given.channels.output_names))
+        step = Model._of(replace(model, inputs=inputs, flat=self.given.flat))
+        return NarxModel(step, model.lags, None, model.narx_noise)
+
+    def _reported(self, model: NarxModel, linear_errors: tuple[float, ...]) -> NarxModel:
+        rows = sum(len(y) for _, y in self.given.signals)
+        report = FreeRunReport(self._errors(model), linear_errors, rows)
+        step = Model._of(model.model._describe()) if model is self.start else model.model
+        return NarxModel(step, model._lags, report, model._noise)
+
+    def _run(self, model: NarxModel) -> Array:
+        """Over the records end to end: NaN where it is not scored, and infinite once blown up."""
+        lag, parts = model.largest_lag, []
+        for u, y in self.given.signals:
+            run, known = np.full(y.shape, np.nan), ~np.isnan(y).any(axis=1)
+            whole = np.flatnonzero(np.convolve(known, np.ones(max(lag, 1)))[: len(y)] >= lag) + 1
+            if len(y) > max(lag, 1) and (len(whole) or model._noise is not None):
+                window = max(window_of(None, len(y), lag), lag, *whole[:1])
+                found = model._run(model._record(u, len(y)), y[:window])[window:]
+                run[window:] = np.where(np.isnan(found), np.inf, found)
+            parts.append(run)
+        return np.vstack(parts)
+
+    def _errors(self, model: NarxModel) -> tuple[float, ...]:
+        misses = self._run(model) - np.vstack([y for _, y in self.given.signals])
+        if model.report is not None and model is not self.start:
+            misses[list(model.report.suspects)] = np.nan
+        scale = np.where(model.model.outputs.scale, np.abs(model.model.outputs.scale), 1)
+        with np.errstate(over="ignore"):
+            squares = weighted_squares(
+                misses / scale, 1.0 if self.weights is None else self.weights
+            )
+            return tuple(np.minimum(np.sqrt(squares) * scale, BLOWN_UP).tolist())
+
+    def _level(self, model: NarxModel) -> float:
+        """The mean of log MSE over the outputs that vary."""
+        errors = np.array(self._errors(model))[model.model.outputs.kept]
+        return float(2 * np.log(np.maximum(errors, 1e-300)).mean()) if len(errors) else np.inf
+
+
+def _has_steps(given: Records, weights: Numbers | None, lags: Lags) -> bool:
+    try:
+        Windows.of(given, weights, lags).steps()
+    except ValueError:
+        return False
+    return True
+
+
+def _fitted(cleaned: Cleaned, start: Description | None) -> Description:
+    windows, prepared, wild = cleaned
+    if start is None:
+        steps, sample = windows.steps(), prepared.context.sample
+        steps = steps if windows.weights is None else steps[windows.weights[steps].all(axis=1)]
+        stretch = longest_stretch(windows.lags, windows.record, steps)
+        error = partial(free_run_error, windows.lags, stretch, sample.inputs, sample.outputs)
+        model = fit_for_free_run(prepared, error)
+    else:
+        model = fit_prepared(prepared, Regression(), start)
+    assert model.report is not None
+    suspects, set_aside = suspects_of(wild, windows.channels)
+    return replace(model, report=replace(model.report, suspects=suspects, set_aside=set_aside))
