@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 from cases import make_case, smooth_data
+from plants import held, noisy, softened
 
 import marquardt as mq
 
@@ -65,6 +66,18 @@ def test_a_committee_and_its_predictions(monkeypatch):
         monkeypatch.setenv("OMP_NUM_THREADS", str(threads))
         model = mq.fit(X, y, hidden=12, members=3, epochs=4)
         return model.predict(new), model.derivative(new), model.std(new)
+
+    assert_threads_change_no_bit(compute)
+
+
+@pytest.mark.parametrize("members", [1, 3], ids=["segments", "members"])
+def test_free_runs(members):
+    u = held(5000, 5)
+    y = noisy(softened(u), 0.05)
+
+    def compute(threads):
+        model = mq.fit_dynamics(u, y, states=2, hidden=3, members=members, threads=threads)
+        return model.interval(u, y[:9])
 
     assert_threads_change_no_bit(compute)
 
@@ -133,6 +146,16 @@ def test_ctrl_c_inside_a_long_epoch(sizes, rows, method):
     P, T = np.broadcast_to(0.5, (rows, sizes[0])), np.ones(rows)
     assert time_to_interrupt(lambda: mq.train(net, P, T, method, threads=2)) < 2
     assert net == mq.Network(sizes, seed=0)
+
+
+def test_ctrl_c_inside_a_free_run():
+    rows, n = 20_000, 60
+    u, y = np.zeros((rows, 1)), np.ones((rows, 1))
+    segments = mq._core.Segments(u, y, y, np.array([[0, rows // 2], [rows // 2, rows // 2]]))
+    K, G, scales = np.zeros((n + 1, n + 2)), np.eye(n + 1), np.ones((n + 1) * (n + 2))
+    problem = mq._core.FreeRun(segments, 0, K, G, scales, 1.0, np.ones(1), 0.0, 1)
+    x = np.zeros(len(scales) + 2 * n)
+    assert time_to_interrupt(lambda: problem.evidence(x, 1.0, 2)) < 0.7
 
 
 def test_ctrl_c_with_hundreds_of_classes():

@@ -63,7 +63,9 @@ def minimize(problem, x, method, epochs, penalty):
     x = x.copy()
     checkpoint, limits = (0, x, {}, np.empty(0), math.inf, 0), (epochs, math.inf, -1, 0)
     rest = (penalty, math.inf, None), (0.0, 0, 0, False), None, None
-    _core.minimize((problem, None, None), method._rule, method._settings(), x, checkpoint, limits, *rest)
+    _core.minimize(
+        (problem, None, None), method._rule, method._settings(), x, checkpoint, limits, *rest
+    )
     return x
 
 

@@ -231,8 +231,9 @@ def test_bad_training_arguments_are_named(keywords, error, message):
 @pytest.mark.parametrize(
     ("call", "message"),
     [
-        (lambda model: model.simulate(U, Y), "y0 must have 2 row.*got 20"),
-        (lambda model: model.simulate(U), "y0 must have 2 row.*got None"),
+        (lambda model: model.simulate(U, Y[:1]), "y0 must have from 2 row.*got 1"),
+        (lambda model: model.simulate(U[:5], Y), "to the 5 of the run, got 20"),
+        (lambda model: model.simulate(U), "y0 must have from 2 row.*got None"),
         (lambda model: model.simulate(U, [0, np.nan]), "y0 has NaN in row 1"),
         (lambda model: model.simulate(WITH_NAN, Y[:2]), "u has NaN in row 4"),
         (lambda model: model.simulate(U, Y[:2], steps=21), "to the 20 of u, got 21"),

@@ -20,9 +20,9 @@ from marquardt._description.uncertainty import Posterior, Uncertainty
 from marquardt._dynamics.intake import Intake
 from marquardt._dynamics.linear import integrating, lagged, least_squares, whitening
 from marquardt._dynamics.race import Course
-from marquardt._dynamics.scoring import weighted_squares
-from marquardt._dynamics.search import Linear, raced
+from marquardt._dynamics.search import Linear, raced, tolerated
 from marquardt._dynamics.shooting import Draft, Trainer
+from marquardt._dynamics.signals import weighted_squares
 from marquardt._dynamics.tracking import tracked
 from marquardt._network.network import Network
 
@@ -123,6 +123,7 @@ def trained(choices: list[list[Form]], course: Course) -> tuple[list[Draft], Nar
     """The best first, and the noise for their filter."""
     starts = [course.sampled().each(_start, variants, 0.3) for variants in choices]
     drafts, course = raced(starts, course)
+    drafts = [drafts[k] for k in tolerated(drafts, course)]
     best = drafts[0]
     total = course.each(tracked, [best], 0.9)[0].noise.diagonal()[best.states :]
     process = np.maximum(total - best.noise, 0)

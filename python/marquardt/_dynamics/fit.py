@@ -11,12 +11,13 @@ from numpy.typing import ArrayLike
 from marquardt._base import checks
 from marquardt._base.warn import warn
 from marquardt._description.dynamics import Dynamics, Ensemble, FreeRunReport
+from marquardt._description.dynamics_summary import BLOWN_UP
 from marquardt._dynamics.intake import Intake
 from marquardt._dynamics.one_step import with_narx
 from marquardt._dynamics.policy import DYNAMICS, DynamicsPolicy
 from marquardt._dynamics.race import Course
 from marquardt._dynamics.records import Record, Records
-from marquardt._dynamics.scoring import disagreement, in_units
+from marquardt._dynamics.scoring import in_units
 from marquardt._dynamics.search import identified, linear_stage, linear_trial
 from marquardt._dynamics.windows import suspects_of
 from marquardt._fitting.options import FitOptions
@@ -114,12 +115,13 @@ def fitted(intake: Intake, given: Records, course: Course) -> Dynamics:
             trial = with_narx(trial, course)
         ensemble, errors, linear_errors = trial.ensemble, trial.errors, plain.errors
         intake = intake.acquitted(trial.run, course.policy.cleared * np.sqrt(errors))
-        # An error of the outputs' own size says all that a larger one would.
-        noise = np.minimum(errors, 1e300) + np.minimum(disagreement(ensemble, course), errors)
+        noise = errors + np.minimum(trial.doubt, errors)
     report = FreeRunReport(
         in_units(errors, outputs),
         in_units(linear_errors, outputs),
         course.signals.rows,
         *suspects_of(intake.wild, given.channels),
     )
-    return Dynamics(ensemble, intake.inputs, outputs, given.flat, np.minimum(noise, 1e300), report)
+    return Dynamics(
+        ensemble, intake.inputs, outputs, given.flat, np.minimum(noise, BLOWN_UP), report
+    )

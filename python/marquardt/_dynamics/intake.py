@@ -22,7 +22,7 @@ _DEPTH = 3
 
 class Intake(NamedTuple):
     """`wild` has the step and channel of each value that was set aside, and `aside` the encoded
-    values of those that are outputs; NaN for the others."""
+    values of the outputs among them that only a residual gave away; NaN for the others."""
 
     signals: Signals
     inputs: Columns
@@ -42,8 +42,9 @@ class Intake(NamedTuple):
 
         sample, present = prepared.context.sample, windows.lags.width - windows.lags.channels
         inputs = sample.inputs.picked(present + np.arange(count)).named(channels.input_names)
-        u, y = inputs.encode(cleaned.record[:, :count]), cleaned.record[:, count:]
-        y = sample.outputs.encode(y)
+        u = inputs.encode(cleaned.record[:, :count])
+        y = sample.outputs.encode(windows.record[:, count:])
+        wild, aside = _set_aside(y, wild, count, sample.outputs)
         if weights is None:
             shares = np.ones(y.shape)
         else:
@@ -51,19 +52,14 @@ class Intake(NamedTuple):
             y[shares == 0] = np.nan
             shares /= np.nanmean(np.where(np.isnan(y), np.nan, shares), axis=0)
         records = np.column_stack([np.cumsum(lengths) - lengths, lengths])
-        aside = np.full((wild.shape[1], channels.outputs), np.nan)
-        aside[:, sample.outputs.kept] = sample.outputs.encode(windows.record[wild[0], count:])
-        aside = np.where(
-            wild[1] < count, np.nan, aside[np.arange(len(aside)), np.maximum(wild[1] - count, 0)]
-        )
         return cls(Signals(u, y, shares, records, records), inputs, sample.outputs, wild, aside)
 
     def acquitted(self, run: Array, reach: Array) -> Intake:
-        """Without the suspects that a free run explains. A linear step cannot foresee an input's
-        effect after a dead time, and takes it for wild."""
-        kept = np.searchsorted(self.outputs.kept, self.wild[1] - self.inputs.count)
-        kept = np.minimum(kept, self.outputs.width - 1)
-        stays = ~(np.abs(self.aside - run[self.wild[0], kept]) <= reach[kept])
+        """Without the suspects that a free run explains, or that lie before it begins."""
+        with np.errstate(invalid="ignore"):
+            own = _features(self.wild, self.inputs.count, self.outputs)
+            is_far = np.abs(self.aside - run[self.wild[0], own]) > reach[own]
+        stays = np.isnan(self.aside) | is_far
         return self._replace(wild=self.wild[:, stays], aside=self.aside[stays])
 
     def regressors(self, lags: Lags) -> Columns:
@@ -79,6 +75,30 @@ class Intake(NamedTuple):
             np.concatenate([getattr(p, n) for p in parts]) for n in ("center", "scale")
         )
         return Columns(center, scale, None, tuple(part.encodings[0] for part in parts))
+
+
+def _features(wild: Indices, inputs: int, outputs: Columns) -> Indices:
+    """The encoded output of each wild value; any for those of inputs."""
+    return np.minimum(np.searchsorted(outputs.kept, wild[1] - inputs), outputs.width - 1)
+
+
+def _set_aside(y: Array, wild: Indices, inputs: int, outputs: Columns) -> tuple[Indices, Array]:
+    """Makes gaps of the wild outputs, and returns all that stay wild with their encoded values.
+
+    A linear step cannot foresee an input's effect after a dead time, and takes it for wild. But a
+    response lasts, so unlike a spike it is near the median of its neighbours.
+    """
+    if not outputs.width:
+        return wild, np.full(wild.shape[1], np.nan)
+    own = _features(wild, inputs, outputs)
+    near = y[np.clip(wild[0][:, None] + np.arange(-2, 3), 0, len(y) - 1), own[:, None]]
+    near[outputs.kept[own] != wild[1] - inputs] = np.nan
+    values = near[:, 2]
+    near = np.where(np.isnan(near), values[:, None], near)
+    lasts = np.abs(values - np.median(near, axis=1)) < np.abs(values - near[:, 1]) / 2
+    is_gap = ~lasts & ~np.isnan(values)
+    y[wild[0, is_gap], own[is_gap]] = np.nan
+    return wild[:, ~lasts], values[~lasts]
 
 
 def _lags(given: Records, weights: Numbers | None, lengths: Indices) -> Lags:

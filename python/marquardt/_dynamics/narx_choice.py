@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from contextlib import closing
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -24,8 +24,9 @@ from marquardt._dynamics.parsimony import (
 from marquardt._dynamics.policy import DYNAMICS
 from marquardt._dynamics.race import Course
 from marquardt._dynamics.records import Records
-from marquardt._dynamics.scoring import in_units, weighted_squares
+from marquardt._dynamics.scoring import in_units
 from marquardt._dynamics.search import linear_stage, linear_trial
+from marquardt._dynamics.signals import weighted_squares
 from marquardt._dynamics.windows import Cleaned, Windows, suspects_of
 from marquardt._fitting.inheritance import continued
 from marquardt._fitting.options import FitOptions
@@ -162,8 +163,17 @@ class NarxFit:
 
     def _level(self, model: NarxModel) -> float:
         """The mean of log MSE over the outputs that vary."""
-        errors = np.array(self._errors(model))[model.model.outputs.kept]
-        return float(2 * np.log(np.maximum(errors, 1e-300)).mean()) if len(errors) else np.inf
+        outputs = model.model.outputs
+        errors = np.array(self._errors(model))[outputs.kept]
+        errors = np.hypot(errors, DYNAMICS.lagged.negligible * self.spreads[outputs.kept])
+        return float(2 * np.log(errors).mean()) if len(errors) else np.inf
+
+    @cached_property
+    def spreads(self) -> Array:
+        """Of each output, without its extremes."""
+        y = np.vstack([y for _, y in self.given.signals])
+        low, high = np.nanquantile(y, [0.16, 0.84], axis=0)
+        return np.maximum((high - low) / 2, 1e-300)
 
 
 def _has_steps(given: Records, weights: Numbers | None, lags: Lags) -> bool:

@@ -19,9 +19,9 @@ from marquardt._description.lagged import lagged_system
 from marquardt._description.system import Taps, longest_lag
 from marquardt._dynamics.linear import lagged
 from marquardt._dynamics.race import Course
-from marquardt._dynamics.scoring import weighted_squares
 from marquardt._dynamics.search import Trial
 from marquardt._dynamics.shooting import Trainer
+from marquardt._dynamics.signals import weighted_squares
 from marquardt._models.merging import merged
 from marquardt._network.network import Network
 from marquardt._optimize.loop import RunSums, run_loop
@@ -52,7 +52,8 @@ def with_narx(trial: Trial, course: Course) -> Trial:
     )
     if not shares.any():
         return trial
-    return Trial.of(replace(trial.ensemble, narx=narx.ensemble.systems[0], shares=shares), course)
+    blend = replace(trial.ensemble, narx=narx.ensemble.systems[0], shares=shares)
+    return Trial.of(blend, course)._replace(doubt=trial.doubt)
 
 
 def _trial(taps: Taps, plan: tuple[int, int, int], course: Course) -> Trial | None:

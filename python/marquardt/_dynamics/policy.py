@@ -14,6 +14,8 @@ class Prior:
 
     # The penalty follows a power of the redundancy of the errors, within limits.
     penalty: float = tuned(10.0)
+    # The weight of the evidence's log determinant follows the redundancy itself.
+    occam: float = tuned(10.0)
     exponent: float = tuned(2.0)
     penalties: tuple[float, float] = tuned((1.0, 10.0))
     # The scale of the linear part's distance from its start. That of the other weights is 1.
@@ -67,10 +69,11 @@ class Race:
     worthwhile: float = tuned(0.01)
     # The multiply-adds that one member may spend on growing, for each output.
     growth_work: float = tuned(4e10)
-    polish_epochs: int = tuned(16)
     most_weights: int = tuned(500)
     growth_epochs: int = tuned(60)
-    final_epochs: int = tuned(100)
+    # Likewise for a stage on all the rows, within the least and most epochs.
+    final_work: float = tuned(3e10)
+    final_epochs: tuple[int, int] = tuned((16, 120))
     final_segment: int = tuned(4096)
     longest_segment: int = tuned(32768)
     # Whole records are trained on if their MSE is this many times that of the segments.
@@ -82,6 +85,8 @@ class Race:
     # Training ends once a round of epochs lowers the objective by less than this for each error.
     round_epochs: int = tuned(10)
     tolerance: float = tuned(2e-3)
+    # On all the rows, it goes on while a round lowers the objective itself by this.
+    final_gain: float = tuned(10.0)
     # A member may have this many times the MSE of the best; the first three, its square.
     tolerated: float = tuned(3.0)
 
@@ -107,10 +112,15 @@ class Caution:
     block: int = tuned(32)
     every: int = tuned(8)
     rows: int = tuned(32_768)
-    # The fallback: low orders under a heavy penalty.
-    penalty: float = tuned(100.0)
+    # A member is fragile if the probe multiplies its squared distance from a linear model by this.
+    fragile: float = tuned(10.0)
+    # The fallback: the best few of some small networks, for each of the lowest orders.
     orders: int = tuned(3)
-    hidden: int = tuned(8)
+    hidden: int = tuned(4)
+    starts: int = tuned(12)
+    members: int = tuned(3)
+    sharpness: tuple[float, ...] = tuned((1.0, 3.0, 10.0))
+    epochs: int = tuned(40)
 
 
 @dataclass(frozen=True)
@@ -133,6 +143,8 @@ class Lagged:
     most_taps: int = tuned(48)
     # Training on the free run must bring the MSE below this share of one-step training's.
     helps: float = tuned(0.98)
+    # An RMSE of this share of an output's spread is added to both, so that small ones tie.
+    negligible: float = tuned(0.01)
     # The linear part passes through tansig units at this scale, where they are straight to 10⁻⁹.
     passage: float = derived(2.0**-16)
 

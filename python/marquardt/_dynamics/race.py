@@ -6,7 +6,7 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -57,11 +57,11 @@ class Course:
         errors = self.each(Trainer.errors, [draft], 1)[0]
         prior = self.policy.prior
         alike = np.exp(np.mean([np.log(redundancy(column)) for column in errors.T]))
-        penalty = float(np.clip(alike**prior.exponent, *prior.penalties))
-        return self.with_penalty(penalty, prior.penalties)
+        penalty, occam = np.clip([alike**prior.exponent, alike], *prior.penalties).tolist()
+        return self.with_prior(penalty=penalty, occam=occam)
 
-    def with_penalty(self, penalty: float, limits: tuple[float, float]) -> Course:
-        prior = replace(self.policy.prior, penalty=penalty, penalties=limits)
+    def with_prior(self, **changes: Any) -> Course:
+        prior = replace(self.policy.prior, **changes)
         return replace(self, policy=replace(self.policy, prior=prior))
 
     def on(self, signals: Signals) -> Course:
@@ -123,7 +123,7 @@ def heats(runners: list[Runner], course: Course) -> tuple[list[Runner], Course]:
     """
     race = course.policy.race
     for index, (length, epochs, share) in enumerate(race.heats):
-        work = partial(_advanced, length=length, epochs=epochs)
+        work = partial(_advanced, length=length, epochs=epochs, judged=index == len(race.heats) - 1)
         runners = sorted(course.each(work, runners, 0.2 + 0.1 * index))
         course = course.tempered(runners[0].draft)
         orders = [runner.draft.states for runner in runners]
@@ -137,9 +137,13 @@ def heats(runners: list[Runner], course: Course) -> tuple[list[Runner], Course]:
     return runners[: course.members], course
 
 
-def _advanced(trainer: Trainer, runner: Runner, length: int, epochs: int) -> Runner:
+def _advanced(
+    trainer: Trainer, runner: Runner, length: int, epochs: int, judged: bool = True
+) -> Runner:
     draft = trainer.train(runner.draft, length, epochs)
-    return Runner(trainer.score(draft), runner.number, draft)
+    # Only a draft that has been trained on long segments can be expected not to drift.
+    score = trainer.score(draft) + (trainer.drift(draft) if judged else 0)
+    return Runner(score, runner.number, draft)
 
 
 def grown(runners: list[Runner], course: Course) -> list[Runner]:
@@ -186,13 +190,15 @@ def finished(trainer: Trainer, draft: Draft) -> Draft:
     """On all rows. Segments hide a slow drift, so they grow for as long as that shows one."""
     race, signals = trainer.policy.race, trainer.signals
     length = _usual_length(trainer)
-    epochs = max(race.final_epochs * race.growth_rows // signals.rows, race.polish_epochs)
-    draft = trainer.train(draft, length, min(epochs, race.final_epochs))
+    affordable = race.final_work * draft.noise.size / (draft.work * signals.rows)
+    epochs = int(np.clip(affordable, *race.final_epochs))
+    tolerance = min(race.tolerance, race.final_gain / signals.rows)
+    draft = trainer.train(draft, length, epochs, tolerance)
     longest = min(signals.longest, race.longest_segment)
-    while length < longest:
+    while length < longest and draft.misfit < 1:
         whole = trainer.train(draft, longest, 0)
         if (whole.noise <= race.drift * draft.noise).all():
             return whole
         length = longest if 8 * length >= longest else 4 * length
-        draft = trainer.train(draft, length, race.final_epochs // 2)
+        draft = trainer.train(draft, length, epochs // 2)
     return draft

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,8 +11,9 @@ from marquardt._base.arrays import Array
 from marquardt._data.columns import Columns
 from marquardt._description.dynamics import Ensemble
 from marquardt._description.dynamics_summary import BLOWN_UP
-from marquardt._description.system import longest_lag
+from marquardt._description.system import System, longest_lag
 from marquardt._dynamics.race import Course
+from marquardt._dynamics.signals import weighted_squares
 from marquardt._models.free_runs import window_of
 
 
@@ -40,14 +42,6 @@ def free_run(ensemble: Ensemble, course: Course) -> Array:
     return result
 
 
-def weighted_squares(errors: Array, weights: Array | float) -> Array:
-    """The mean square of each column, without its NaN."""
-    weights = np.where(np.isnan(errors), 0, weights)
-    with np.errstate(all="ignore"):
-        total = np.where(weights > 0, weights * errors**2, 0).sum(axis=0)
-    return np.asarray(total / np.maximum(weights.sum(axis=0), 1e-300))
-
-
 def mean_squares(run: Array, course: Course) -> Array:
     signals = course.signals
     return weighted_squares(run - signals.y, signals.weights) + course.policy.prior.least_noise
@@ -58,18 +52,38 @@ def in_units(squares: Array, outputs: Columns) -> tuple[float, ...]:
     return tuple(np.minimum(outputs.in_units(np.sqrt(squares)), BLOWN_UP).tolist())
 
 
-def disagreement(ensemble: Ensemble, course: Course) -> Array:
-    """The members' mean variance on the longest record, with some blocks of its input replaced by
-    those of another time: a guess at what they do not know of a new record."""
-    rule, signals = course.policy.caution, course.signals
-    openings = list(_openings(ensemble, course))
-    if len(ensemble.systems) < 2 or not openings:
-        return np.zeros(signals.y.shape[1])
-    rows, window = max(openings, key=lambda opening: opening[0].stop - opening[0].start)
-    u = signals.u[rows][: window + rule.rows]
-    steps = np.arange(len(u))
-    is_swapped = (steps >= window) & (steps // rule.block % rule.every == rule.every // 2)
-    probe = np.where(is_swapped[:, None], np.roll(u, round(0.382 * len(u)), axis=0), u)
-    spread = ensemble.spread(_runs(ensemble, probe, signals.y[rows][:window], course))[window:]
-    with np.errstate(over="ignore"):
-        return np.asarray(np.where(np.isnan(spread), np.inf, spread).mean(axis=0))
+class Probe(NamedTuple):
+    """The longest record, and the same with some blocks of its input from another time. What
+    members make of that is a guess at what they will make of a new record."""
+
+    u: Array
+    changed: Array
+    y0: Array
+    course: Course
+
+    @classmethod
+    def of(cls, ensemble: Ensemble, course: Course) -> Probe:
+        rule, signals = course.policy.caution, course.signals
+        openings = [*_openings(ensemble, course), (slice(0, 2), 1)]
+        rows, window = max(openings, key=lambda opening: opening[0].stop - opening[0].start)
+        u = signals.u[rows][: window + rule.rows]
+        steps = np.arange(len(u))
+        is_swapped = (steps >= window) & (steps // rule.block % rule.every == rule.every // 2)
+        changed = np.where(is_swapped[:, None], np.roll(u, round(0.382 * len(u)), axis=0), u)
+        return cls(u, changed, signals.y[rows][:window], course)
+
+    def disagreement(self, ensemble: Ensemble) -> Array:
+        """The members' mean variance."""
+        spread = ensemble.spread(_runs(ensemble, self.changed, self.y0, self.course))
+        with np.errstate(over="ignore"):
+            return np.asarray(np.where(np.isnan(spread), np.inf, spread)[len(self.y0) :].mean(axis=0))
+
+    def fragility(self, systems: Sequence[System], linear: System) -> Array:
+        """By what factor the change moves each farther from the linear model, in mean square."""
+        ensemble, floor = Ensemble((linear, *systems)), self.course.policy.prior.least_noise
+        with np.errstate(all="ignore"):
+            before, after = (
+                np.mean((runs[1:] - runs[0])[:, len(self.y0) :] ** 2, axis=1) + floor
+                for runs in (_runs(ensemble, u, self.y0, self.course) for u in (self.u, self.changed))
+            )
+            return np.asarray(np.nan_to_num(after / before, nan=np.inf).max(axis=1))

@@ -5,17 +5,18 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
 
 from marquardt._base.arrays import Array
 from marquardt._description.dynamics import Ensemble
-from marquardt._description.system import Taps
+from marquardt._description.system import System, Taps
 from marquardt._dynamics.delays import plausible_taps
 from marquardt._dynamics.linear import balanced, integrating, linear_models
 from marquardt._dynamics.race import Course, entrants, finished, grown, heats
-from marquardt._dynamics.scoring import disagreement, free_run, mean_squares
+from marquardt._dynamics.scoring import Probe, free_run, mean_squares
 from marquardt._dynamics.shooting import Draft, Trainer
 from marquardt._dynamics.tracking import tracked
 
@@ -28,16 +29,23 @@ class Linear(NamedTuple):
 
 
 class Trial(NamedTuple):
-    """An ensemble with its free run over the training records, and that run's mean squares."""
+    """An ensemble with its free run over the training records, that run's mean squares, and its
+    members' disagreement on a `Probe`."""
 
     ensemble: Ensemble
     run: Array
     errors: Array
+    doubt: Array | float = 0.0
 
     @classmethod
     def of(cls, ensemble: Ensemble, course: Course) -> Trial:
         run = free_run(ensemble, course)
         return cls(ensemble, run, mean_squares(run, course))
+
+    @property
+    def risk(self) -> float:
+        """The mean log MSE to expect on a new record."""
+        return float(np.log(self.errors + self.doubt).mean())
 
 
 def linear_stage(course: Course) -> Linear:
@@ -57,10 +65,21 @@ def linear_stage(course: Course) -> Linear:
 
 
 def linear_trial(linear: Linear, course: Course) -> Trial:
-    """The best linear model, which others are compared with."""
-    sample = course.sampled(course.policy.race.growth_rows)
-    drafts = sample.each(finished, [linear.best], 0.25)
-    return Trial.of(Ensemble(tuple(sample.each(tracked, drafts, 0.25))), course)
+    """The best linear model, which others are compared with. If the one that is best on segments
+    drifts over whole records, each order is tried on those."""
+    race = course.policy.race
+
+    def trials(drafts: Sequence[Draft], sample: Course) -> list[Trial]:
+        systems = sample.each(tracked, sample.each(finished, drafts, 0.25), 0.25)
+        return [Trial.of(Ensemble((system,)), course) for system in systems]
+
+    found = trials([linear.best], course.sampled(race.growth_rows))
+    if not (found[0].errors < race.hopeless * linear.best.noise).all():
+        others = [
+            draft for drafts in linear.orders for draft in _with_integrators(drafts[:1], course)
+        ]
+        found += trials(others, course.on(course.signals.sample(race.longest_segment, 1)))
+    return min(found, key=lambda trial: trial.risk)
 
 
 def raced(starts: Sequence[Sequence[Draft]], course: Course) -> tuple[list[Draft], Course]:
@@ -70,43 +89,72 @@ def raced(starts: Sequence[Sequence[Draft]], course: Course) -> tuple[list[Draft
     course = sample.on(course.signals)
     runners = grown(runners, course.sampled(race.growth_rows))
     drafts = course.each(finished, [runner.draft for runner in runners], 0.85)
-    levels = np.array([np.log(draft.noise).mean() for draft in drafts])
+    return drafts, course
+
+
+def tolerated(drafts: Sequence[Draft], course: Course) -> list[int]:
+    """The places of those whose error is not far above the least, unless a number was asked for."""
     if course.options.members is not None:
-        return drafts, course
+        return list(range(len(drafts)))
+    levels = np.array([np.log(draft.noise).mean() for draft in drafts])
     # The evidence's first choices may have a larger error than the rest, but not any error.
-    gaps = np.log(race.tolerated) * np.where(np.arange(len(drafts)) < 3, 2, 1)
-    return [drafts[k] for k in np.flatnonzero(levels <= levels.min() + gaps)], course
+    gaps = np.log(course.policy.race.tolerated) * np.where(np.arange(len(drafts)) < 3, 2, 1)
+    return list(map(int, np.flatnonzero(levels <= levels.min() + gaps)))
 
 
 def identified(linear: Linear, plain: Trial, course: Course) -> Trial:
-    """The networks, unless they are less to be trusted than a linear model. Then the safest of
-    those, of small networks under a heavy penalty, and of the linear model."""
-    rule, options = course.policy.caution, course.options
+    """The race's networks, unless they are less to be trusted than a linear model. Then the safest
+    of those, of the cautious ones, and of the linear model."""
+    options = course.options
+    starts = [_with_integrators(drafts, course) for drafts in linear.orders]
+    drafts, tempered = raced(starts, course)
+    found = [_judged(drafts, tempered.each(tracked, drafts, 0.9), plain, course)]
+    # Long memory is what lets a network take feedback for dynamics.
+    drifts = len(starts[-1]) > len(linear.orders[-1])
+    if not drifts and found[0].risk <= plain.risk + math.log(course.policy.race.drift):
+        return found[0]
+    if options.hidden is None:
+        for drafts in starts[: course.policy.caution.orders]:
+            found += _cautious(drafts[-1], plain, course)
+        found += [plain] if options.members is None else []
+    return min(found, key=lambda trial: trial.risk)
 
-    def attempt(starts: Sequence[Sequence[Draft]], course: Course) -> Trial:
-        drafts, course = raced(starts, course)
-        return Trial.of(Ensemble(tuple(course.each(tracked, drafts, 0.9))), course)
 
-    def risk(trial: Trial) -> float:
-        total = np.log(trial.errors + disagreement(trial.ensemble, course)).mean()
-        return float(total) if np.isfinite(total) else math.inf
+def _judged(drafts: Sequence[Draft], systems: Sequence[System], plain: Trial, course: Course) -> Trial:
+    """The ensemble of those that are neither fragile nor far behind."""
+    limit, probe = course.policy.caution.fragile, Probe.of(Ensemble(tuple(systems)), course)
+    is_sturdy = probe.fragility(systems, plain.ensemble.systems[0]) < limit
+    if course.options.members is None and is_sturdy.any():
+        drafts, systems = list(compress(drafts, is_sturdy)), list(compress(systems, is_sturdy))
+    ensemble = Ensemble(tuple(systems[k] for k in tolerated(drafts, course)))
+    doubt = probe.disagreement(ensemble)
+    doubt = doubt if is_sturdy.any() else np.maximum(doubt, limit * plain.errors)
+    return Trial.of(ensemble, course)._replace(doubt=doubt)
 
-    trials = [attempt([_with_integrators(drafts, course) for drafts in linear.orders], course)]
-    risks, limit = [risk(trials[0])], risk(plain)
-    if risks[0] <= limit + math.log(course.policy.race.drift):
-        return trials[0]
-    if options.hidden is None and course.pacing.seconds_left(0.85) > 0:
-        careful = course.with_penalty(rule.penalty, (rule.penalty, rule.penalty))
-        for drafts in linear.orders[: rule.orders]:
-            starts = _with_integrators(drafts[:1], course)[-1:]
-            settings = options._replace(hidden=(rule.hidden,))
-            trials.append(
-                attempt([starts], replace(careful, options=settings, states=starts[0].states))
-            )
-            risks.append(risk(trials[-1]))
-    if (options.hidden is None and options.members is None) or min(risks) == math.inf:
-        trials, risks = [*trials, plain], [*risks, limit]
-    return trials[int(np.argmin(risks))]
+
+def _cautious(linear: Draft, plain: Trial, course: Course) -> list[Trial]:
+    """Small networks that never see short segments, under the whole penalty that the redundancy of
+    the linear model's errors calls for."""
+    rule, race = course.policy.caution, course.policy.race
+    sample = course.on(course.signals.sample(race.longest_segment, 1))
+    if course.pacing.seconds_left(0.9) == 0:
+        return []
+    linear = sample.each(finished, [linear], 0.9)[0]
+    if not (linear.noise < race.hopeless * plain.errors).all():
+        return []
+    sample = sample.with_prior(exponent=1.0, penalties=(1.0, math.inf)).tempered(linear)
+
+    def train(trainer: Trainer, start: int) -> tuple[Draft, System]:
+        draft = linear.widened(rule.hidden, course.random(start, linear.states, 2))
+        draft = replace(draft, W=draft.W * rule.sharpness[start % len(rule.sharpness)])
+        draft = trainer.train(draft, race.longest_segment, rule.epochs)
+        return draft, tracked(trainer, draft)
+
+    # A fitted x₀ can hide a drift, so each is ranked by a run from the state that its filter finds.
+    pairs = sample.each(train, range(max(rule.starts, course.members)), 0.9)
+    risks = [Trial.of(Ensemble((system,)), course).risk for _, system in pairs]
+    kept = np.argsort(risks)[: course.options.members or rule.members]
+    return [_judged([pairs[k][0] for k in kept], [pairs[k][1] for k in kept], plain, course)]
 
 
 def _with_integrators(drafts: Sequence[Draft], course: Course) -> list[Draft]:

@@ -11,7 +11,7 @@ from marquardt import _core
 from marquardt._base.arrays import Array, Indices
 from marquardt._description.system import System, Taps
 from marquardt._dynamics.policy import DynamicsPolicy
-from marquardt._dynamics.signals import Signals
+from marquardt._dynamics.signals import Signals, weighted_squares
 from marquardt._fitting.pacing import Turn
 from marquardt._optimize.methods import GeodesicLM
 from marquardt._optimize.run import Checkpoint
@@ -235,7 +235,21 @@ class Trainer:
         errors = self.signals.rows * self.signals.y.shape[1]
         prior, share = self.policy.prior, self.signals.rows / self.signals.records[:, 1].sum()
         # The rows beyond a sample will pay for their part.
-        return float(draft.misfit + max(prior.penalty * share, 1) * complexity / errors)
+        return float(draft.misfit + max(prior.occam * share, 1) * complexity / errors)
+
+    def drift(self, draft: Draft) -> float:
+        """The log of how much larger its MSE is if it runs on from the start of a segment through
+        the rest of that record, which a sample has never seen; 0 if it is not."""
+        signals, firsts = self.signals, draft.bounds[:, 0]
+        records = signals.records[np.searchsorted(signals.records[:, 0], firsts, "right") - 1]
+        lengths = np.minimum(records.sum(axis=1) - firsts, self.policy.race.longest_segment)
+        k = int(lengths.argmax())
+        rows = slice(firsts[k], firsts[k] + lengths[k])
+        system = draft.system(0, draft.x0[k : k + 1], np.eye(draft.states))
+        errors = system.track(signals.inputs(draft.taps)[rows], signals.y[:0])[0]
+        errors = np.where(np.isnan(errors), np.inf, errors) - signals.y[rows]
+        ratio = weighted_squares(errors, signals.weights[rows]) / draft.noise
+        return float(np.log(np.fmax(ratio, 1)).mean())
 
     def outputs(self, draft: Draft) -> tuple[Indices, Array]:
         """The rows of the segments, and the free run there."""

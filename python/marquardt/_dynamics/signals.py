@@ -83,12 +83,15 @@ class Signals:
         return np.column_stack([begin, end - begin])[end > begin]
 
     def sample(self, rows: int, pieces: int) -> Signals:
-        """About so many rows, in pieces that are spread evenly, and the rest left behind."""
+        """About so many rows, in pieces that are spread evenly. Each is the one of its neighbours
+        in which y goes farthest, since the extremes say most about what is not linear."""
         if self.rows <= rows:
             return self
         parts = cut(self.stretches, rows // pieces, fill_lanes=False)
         count = min(math.ceil(rows / parts[:, 1].mean() - 0.5), len(parts))
-        return self.within(parts[((np.arange(count) + 0.5) * len(parts) / count).astype(np.intp)])
+        reach = np.array([np.nan_to_num(self.y[a : a + size] ** 2).max(initial=0) for a, size in parts])
+        groups = np.array_split(np.arange(len(parts)), count)
+        return self.within(parts[[group[reach[group].argmax()] for group in groups]])
 
     def segments(self, taps: Taps, length: int) -> tuple[Indices, _core.Segments]:
         """Rows whose taps would reach before their record are left out."""
@@ -109,3 +112,11 @@ def cut(stretches: Indices, length: int, fill_lanes: bool = True) -> Indices:
         edges = first + np.arange(min(count, size) + 1) * size // min(count, size)
         parts.append(np.column_stack([edges[:-1], np.diff(edges)]))
     return np.vstack(parts)
+
+
+def weighted_squares(errors: Array, weights: Array | float) -> Array:
+    """The mean square of each column, without its NaN."""
+    weights = np.where(np.isnan(errors), 0, weights)
+    with np.errstate(all="ignore"):
+        total = np.where(weights > 0, weights * errors**2, 0).sum(axis=0)
+    return np.asarray(total / np.maximum(weights.sum(axis=0), 1e-300))

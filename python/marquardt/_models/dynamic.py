@@ -58,7 +58,7 @@ class DynamicModel:
         Args:
             u: The inputs, from the first row of `y0` on.
             y0: The measured outputs from which the state is found, and with which the result
-                begins. One row is enough to run; some tens beyond `largest_lag` find the state well.
+                begins. One row will do, but some tens beyond `largest_lag` are better.
         """
         return self._shaped(self._free_run(u, y0, None)[0])
 
