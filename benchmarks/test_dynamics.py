@@ -1,9 +1,9 @@
 """`fit_dynamics` with no arguments but the data: its free runs, its time and its memory.
 
-    pytest benchmarks/test_dynamics.py -k wall_time     # half a minute
-    pytest benchmarks/test_dynamics.py -k accuracy      # five seeds of each benchmark
-    pytest benchmarks/test_dynamics.py -k length        # up to a million steps
-    pytest benchmarks/test_dynamics.py -k peer          # ten times our time; needs jax-sysid
+pytest benchmarks/test_dynamics.py -k wall_time     # half a minute
+pytest benchmarks/test_dynamics.py -k accuracy      # five seeds of each benchmark
+pytest benchmarks/test_dynamics.py -k length        # up to a million steps
+pytest benchmarks/test_dynamics.py -k peer          # ten times our time; needs jax-sysid
 """
 
 import os
@@ -82,7 +82,9 @@ def test_peer(name, report):
     pairs = zip(data.errors(model.simulate), best.test_errors, strict=True)
     for k, (ours, theirs) in enumerate(pairs):
         note = f"{theirs:.4g} against {ours:.4g}"
-        report("jax-sysid's error over ours", f"{name} {k + 1}", theirs / ours, at_least=1, note=note)
+        report(
+            "jax-sysid's error over ours", f"{name} {k + 1}", theirs / ours, at_least=1, note=note
+        )
 
 
 LONG_FIT = """

@@ -8,8 +8,6 @@ import pandas as pd
 from scipy.signal import lfilter
 
 import marquardt as mq
-from marquardt._description.dynamics import Ensemble, NarxNoise
-from marquardt._description.lagged import lagged_system
 from marquardt._dynamics.policy import DYNAMICS
 
 # The default rule with fewer orders, starts and members.
@@ -17,7 +15,7 @@ QUICK = replace(
     DYNAMICS,
     start=replace(DYNAMICS.start, orders=(1, 2, 3)),
     race=replace(DYNAMICS.race, starts=(2, 2), members=((np.inf, 3),)),
-    lagged=replace(DYNAMICS.lagged, orders=(1, 2), candidate=(8, 2, 30)),
+    lagged=replace(DYNAMICS.lagged, orders=(1, 2)),
 )
 
 
@@ -56,8 +54,5 @@ def mixer_model():
     """With all that a model can have: categories, constants, dead time and a NARX share."""
     u, y = mixer(500, 0)
     model = mq.fit_dynamics(u, noisy(y, 0.02), states=3, hidden=3, members=4)._description
-    net = mq.Network([8, 3, 2], seed=0)
-    taps, noise = ((0, 0), (1, 0), (0, 7), (1, 2)), NarxNoise((0.1, 0.2), (0.0, 0.0))
-    narx = lagged_system(net, np.arange(8), taps, 4, noise)
-    ensemble = Ensemble(model.ensemble.systems, narx, np.array([0.0, 0.01]))
-    return mq.DynamicModel(replace(model, ensemble=ensemble))
+    narx = mq.fit_narx(u, noisy(y, 0.02), hidden=2, members=2, free_run=False)._describe()
+    return mq.DynamicModel(replace(model, narx=narx, shares=np.array([0.0, 0.0, 0.4])))

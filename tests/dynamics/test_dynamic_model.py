@@ -90,7 +90,7 @@ def test_the_linearisation_is_the_plants(model, u0):
 def test_the_linearisation_is_in_the_units_of_each_column():
     description = mixer_model()._description
     alone = mq.DynamicModel(
-        replace(description, ensemble=Ensemble(description.ensemble.systems[:1]))
+        replace(description, ensemble=Ensemble(description.ensemble.systems[:1]), narx=None)
     )
     u, y = mixer(400, 0)
     steady, nudge = u.assign(valve=52.0, mode="on"), 1e-4 * np.cos(np.arange(400)) * (u.index > 300)

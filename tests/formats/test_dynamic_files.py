@@ -78,14 +78,16 @@ def test_a_file_gives_the_same_bits(tmp_path):
         (lambda h, a: h["systems"][0].update(starts=0), r"systems\[0\].starts must be at least 1"),
         (lambda h, a: h["systems"][1].update(taps=[[2, 0], [0, 0]]), r"taps\[0\]\[0\]"),
         (lambda h, a: h["systems"][1].update(taps=[[0, 10**9], [0, 0]]), r"taps\[0\]\[1\]"),
-        (lambda h, a: h.update(systems=h["systems"][:1]), "must have a state-space model"),
+        (lambda h, a: h.update(systems=[]), "must have a state-space model"),
         (lambda h, a: h.update(flat=True), "flat needs one output"),
         (lambda h, a: h["free_run"].update(linear_error=[]), "linear_error has 0 entries"),
         (lambda h, a: h["outputs"]["encodings"][0].update(knee=1.0), "no logarithms"),
+        (lambda h, a: h["narx"]["lags"].update(inputs=1, input_names=None), "same inputs"),
+        (lambda h, a: a.pop("narx.member1.x"), "narx.member1.x is missing"),
         (lambda h, a: a.pop("shares"), "shares is missing"),
         (lambda h, a: a["noise"].fill(-1), "negative variance"),
         (lambda h, a: a["system2.spread"].fill(-1), "negative variance"),
-        (lambda h, a: a["system4.N"].fill(np.nan), "system4.N has NaN"),
+        (lambda h, a: a["system3.N"].fill(np.nan), "system3.N has NaN"),
     ],
 )
 def test_a_damaged_file_is_named(tmp_path, damage, message):

@@ -8,7 +8,7 @@ from marquardt._base.labels import Labels
 from marquardt._data.columns import Columns
 from marquardt._data.lags import Lags
 from marquardt._description.committee import Committee
-from marquardt._description.dynamics import FreeRunReport, NarxNoise
+from marquardt._description.free_run import FreeRunReport, NarxNoise
 from marquardt._description.hull import Hull
 from marquardt._description.report import Report
 from marquardt._description.uncertainty import Uncertainty

@@ -7,11 +7,9 @@ from collections import Counter
 from marquardt._base.text import counted, enumerated
 from marquardt._data.columns import Columns
 from marquardt._description.description import Description
-from marquardt._description.dynamics import Dynamics, FreeRunReport
+from marquardt._description.dynamics import Dynamics
+from marquardt._description.free_run import BLOWN_UP, FreeRunReport
 from marquardt._description.summary import _CAVEAT, _line, summary
-
-# Files hold no infinity, so this stands for the error of a run that blew up.
-BLOWN_UP = 1e300
 
 
 def figures(values: tuple[float, ...], outputs: Columns, style: str = ".4g") -> str:
@@ -30,7 +28,7 @@ def _errors(report: FreeRunReport, outputs: Columns) -> list[str]:
 
 def outline(model: Dynamics) -> str:
     inputs, outputs = counted(model.inputs.count, "input"), counted(model.outputs.count, "output")
-    return f"DynamicModel: {inputs} → {outputs}, {counted(len(model.ensemble.members), 'member')}"
+    return f"DynamicModel: {inputs} → {outputs}, {counted(len(model.ensemble.systems), 'member')}"
 
 
 def dynamics_summary(model: Dynamics) -> str:
@@ -46,10 +44,8 @@ def dynamics_summary(model: Dynamics) -> str:
         if delays:
             late = (f"{inputs.label(j)}: {counted(lag, 'step')}" for j, lag in delays.items())
             lines.append(_line("Dead time", enumerated(late)))
-    if ensemble.shares is not None:
-        shares = dict(zip(model.outputs.kept.tolist(), ensemble.shares.tolist(), strict=True))
-        listed = tuple(shares.get(k, 0.0) for k in range(model.outputs.count))
-        lines.append(_line("NARX's share", figures(listed, model.outputs, ".0%")))
+    if model.shares is not None:
+        lines.append(_line("NARX's share", figures(tuple(model.shares), model.outputs, ".0%")))
     if unused := inputs.unused.tolist():
         lines.append(_line("Unused inputs", enumerated(map(inputs.label, unused))))
     if gaps := [inputs.label(j) for j, encoding in enumerate(inputs.encodings) if encoding.gaps]:

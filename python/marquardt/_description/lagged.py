@@ -7,7 +7,7 @@ import numpy as np
 from marquardt._base.arrays import Array, Indices
 from marquardt._data.columns import Columns
 from marquardt._data.lags import Lags
-from marquardt._description.dynamics import NarxNoise
+from marquardt._description.free_run import NarxNoise
 from marquardt._description.system import System, Taps
 from marquardt._network.network import Network
 

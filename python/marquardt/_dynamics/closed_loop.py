@@ -12,7 +12,7 @@ from marquardt._base.arrays import Indices
 from marquardt._data.lags import Lags
 from marquardt._description.committee import Committee
 from marquardt._description.description import Description
-from marquardt._description.dynamics import NarxNoise
+from marquardt._description.free_run import NarxNoise
 from marquardt._description.lagged import places_in_z, shifting
 from marquardt._description.report import Report
 from marquardt._description.system import Taps, longest_lag

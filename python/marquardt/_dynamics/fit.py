@@ -9,10 +9,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from marquardt._base import checks
+from marquardt._base.arrays import Numbers
 from marquardt._base.warn import warn
-from marquardt._description.dynamics import Dynamics, Ensemble, FreeRunReport
-from marquardt._description.dynamics_summary import BLOWN_UP
+from marquardt._description.dynamics import Dynamics, Ensemble
+from marquardt._description.free_run import BLOWN_UP, FreeRunReport
 from marquardt._dynamics.intake import Intake
+from marquardt._dynamics.narx_choice import NarxFit
 from marquardt._dynamics.one_step import with_narx
 from marquardt._dynamics.policy import DYNAMICS, DynamicsPolicy
 from marquardt._dynamics.race import Course
@@ -79,7 +81,9 @@ def fit_dynamics(
     weights = given.weights(sample_weight, records is not None)
     with closing(Pacing(options, POLICY.budget.quiet_seconds)) as pacing:
         intake = Intake.of(given, weights, options, pacing)
-        model = fitted(intake, given, Course(intake.signals, options, DYNAMICS, pacing, states))
+        model = fitted(
+            intake, given, weights, Course(intake.signals, options, DYNAMICS, pacing, states)
+        )
     if model.report.suspects:
         warn(f"{model.report.set_aside}. model.report.suspects has their rows")
     return DynamicModel(model)
@@ -104,15 +108,22 @@ def shortage(given: Records, states: int, policy: DynamicsPolicy) -> str | None:
     )
 
 
-def fitted(intake: Intake, given: Records, course: Course) -> Dynamics:
+def fitted(intake: Intake, given: Records, weights: Numbers | None, course: Course) -> Dynamics:
     ensemble, outputs = Ensemble(()), intake.outputs
     errors = linear_errors = noise = np.empty(0)
+    narx = shares = None
     if outputs.width:
         linear = linear_stage(course)
         plain = linear_trial(linear, course)
         trial = identified(linear, plain, course)
         if course.states is None and course.options.hidden is None:
-            trial = with_narx(trial, course)
+            fit = NarxFit(
+                given, weights, course.options._replace(members=None), None, course.pacing
+            )
+            trial, narx, encoded = with_narx(trial, fit, outputs, course)
+            if encoded is not None:
+                shares = np.zeros(outputs.count)
+                shares[outputs.kept] = encoded
         ensemble, errors, linear_errors = trial.ensemble, trial.errors, plain.errors
         intake = intake.acquitted(trial.run, course.policy.cleared * np.sqrt(errors))
         noise = errors + np.minimum(trial.doubt, errors)
@@ -123,5 +134,12 @@ def fitted(intake: Intake, given: Records, course: Course) -> Dynamics:
         *suspects_of(intake.wild, given.channels),
     )
     return Dynamics(
-        ensemble, intake.inputs, outputs, given.flat, np.minimum(noise, BLOWN_UP), report
+        ensemble,
+        intake.inputs,
+        outputs,
+        given.flat,
+        np.minimum(noise, BLOWN_UP),
+        report,
+        narx,
+        shares,
     )

@@ -11,8 +11,8 @@ import numpy as np
 from marquardt._base.arrays import Array, Numbers
 from marquardt._data.lags import Lags
 from marquardt._description.description import Description
-from marquardt._description.dynamics import FreeRunReport
-from marquardt._description.dynamics_summary import BLOWN_UP
+from marquardt._description.free_run import BLOWN_UP, FreeRunReport
+from marquardt._description.system import Taps
 from marquardt._dynamics import closed_loop
 from marquardt._dynamics.intake import Intake
 from marquardt._dynamics.parsimony import (
@@ -71,12 +71,9 @@ class NarxFit:
             raise ValueError(f"free_run=True cannot be used here: {lags} is too much for it")
         if free is not None and forced:
             return self._reported(free, plain)
-        # One step shows a small dead time by itself.
-        delays = {delay * (delay > 2) for _, delay in linear.best.taps}
-        late = tuple(sorted({delay + k for delay in delays for k in lags.input_lags}))
-        if not fixed[0] and late[-1] < min(len(y) for _, y in self.given.signals):
-            lags = replace(lags, input_lags=late)
-        if free is not None and not _has_steps(self.given, self.weights, lags):
+        if not fixed[0]:
+            lags = replace(lags, input_lags=self.usual_lags(linear.best.taps).input_lags)
+        if free is not None and not self.has_steps(lags):
             return self._reported(free, plain)
         rivals = [self.one_step(lags)]
         rivals += [] if free is None else [free]
@@ -85,6 +82,23 @@ class NarxFit:
         levels = [self._level(model) for model in rivals]
         levels[0] += np.log(DYNAMICS.lagged.helps)
         return self._reported(rivals[int(np.argmin(levels))], plain)
+
+    def usual_lags(self, delays: Taps) -> Lags:
+        """From each dead time on, if the records allow. One step shows a small one by itself."""
+        count, channels = DYNAMICS.lagged.lags, self.given.channels
+        shortest = min(len(y) for _, y in self.given.signals)
+        firsts = {delay * (count // 2 < delay < shortest - count) for _, delay in delays} or {0}
+        late = {first + k for first in firsts for k in range(count + 1)}
+        shape = len(channels.inputs), channels.outputs, channels.input_names
+        return Lags.checked(late, range(1, count + 1), *shape)
+
+    def has_steps(self, lags: Lags) -> bool:
+        """Whether any step has all of these lags."""
+        try:
+            Windows.of(self.given, self.weights, lags).steps()
+        except ValueError:
+            return False
+        return True
 
     def _closed_loop(
         self, choices: list[list[closed_loop.Form]], blank: Lags, intake: Intake, course: Course
@@ -96,7 +110,7 @@ class NarxFit:
         models = list(map(self._wrapped, found))
         costs = -np.log(DYNAMICS.lagged.helps) * np.arange(len(models))
         model = models[int(np.argmin(costs + list(map(self._level, models))))]
-        run = intake.outputs.encode(self._run(model))
+        run = intake.outputs.encode(self.run(model))
         reach = DYNAMICS.cleared * np.sqrt(weighted_squares(run - intake.signals.y, 1.0))
         suspects, set_aside = suspects_of(intake.acquitted(run, reach).wild, self.given.channels)
         assert model.report is not None
@@ -137,7 +151,7 @@ class NarxFit:
         step = Model._of(model.model._describe()) if model is self.start else model.model
         return NarxModel(step, model._lags, report, model._noise)
 
-    def _run(self, model: NarxModel) -> Array:
+    def run(self, model: NarxModel) -> Array:
         """Over the records end to end: NaN where it is not scored, and infinite once blown up."""
         lag, parts = model.largest_lag, []
         for u, y in self.given.signals:
@@ -151,7 +165,7 @@ class NarxFit:
         return np.vstack(parts)
 
     def _errors(self, model: NarxModel) -> tuple[float, ...]:
-        misses = self._run(model) - np.vstack([y for _, y in self.given.signals])
+        misses = self.run(model) - np.vstack([y for _, y in self.given.signals])
         if model.report is not None and model is not self.start:
             misses[list(model.report.suspects)] = np.nan
         scale = np.where(model.model.outputs.scale, np.abs(model.model.outputs.scale), 1)
@@ -174,14 +188,6 @@ class NarxFit:
         y = np.vstack([y for _, y in self.given.signals])
         low, high = np.nanquantile(y, [0.16, 0.84], axis=0)
         return np.maximum((high - low) / 2, 1e-300)
-
-
-def _has_steps(given: Records, weights: Numbers | None, lags: Lags) -> bool:
-    try:
-        Windows.of(given, weights, lags).steps()
-    except ValueError:
-        return False
-    return True
 
 
 def _fitted(cleaned: Cleaned, start: Description | None) -> Description:

@@ -67,7 +67,7 @@ class Race:
     # In MSE, with its cost in evidence: how far behind the best, and the least gain of growing.
     hopeless: float = tuned(4.0)
     worthwhile: float = tuned(0.01)
-    # The multiply-adds that one member may spend on growing, for each output.
+    # The multiply-adds that one member may spend on growing.
     growth_work: float = tuned(4e10)
     most_weights: int = tuned(500)
     growth_epochs: int = tuned(60)
@@ -112,8 +112,6 @@ class Caution:
     block: int = tuned(32)
     every: int = tuned(8)
     rows: int = tuned(32_768)
-    # A member is fragile if the probe multiplies its squared distance from a linear model by this.
-    fragile: float = tuned(10.0)
     # The fallback: the best few of some small networks, for each of the lowest orders.
     orders: int = tuned(3)
     hidden: int = tuned(4)
@@ -128,9 +126,9 @@ class Lagged:
     """NARX networks, as a candidate of `fit_dynamics` and trained on the free run in `fit_narx`."""
 
     lags: int = tuned(5)
-    # (hidden units, networks, epochs) of a first look, and of the candidate itself.
-    glance: tuple[int, int, int] = tuned((8, 1, 30))
-    candidate: tuple[int, int, int] = tuned((24, 4, 80))
+    # A first look with one small network decides whether a whole NARX fit is worth its time.
+    hidden: int = tuned(8)
+    epochs: int = tuned(30)
     rows: int = tuned(16_384)
     most_weights: int = tuned(1500)
     # The first look must come within this factor of the state-space models' MSE, on some output.

@@ -146,14 +146,15 @@ def _advanced(
     return Runner(score, runner.number, draft)
 
 
-def grown(runners: list[Runner], course: Course) -> list[Runner]:
-    """Each with twice the units, or one more state, for as long as that raises the evidence.
+def without_laggards(runners: list[Runner], course: Course) -> list[Runner]:
+    """One that is far behind gives its place to a copy of the best, to grow in its own way."""
+    best, gap = runners[0], math.log(course.policy.race.hopeless)
+    return [r if r.score < best.score + gap else best._replace(number=r.number) for r in runners]
 
-    A runner that lags far behind gives its place to a copy of the best, which grows in its own way.
-    """
+
+def grown(runners: list[Runner], course: Course) -> list[Runner]:
+    """Each with twice the units, or one more state, for as long as that raises the evidence."""
     race, options = course.policy.race, course.options
-    best, gap = runners[0], math.log(race.hopeless)
-    runners = [r if r.score < best.score + gap else best._replace(number=r.number) for r in runners]
 
     def grow(trainer: Trainer, runner: Runner) -> Runner:
         length = _usual_length(trainer)
@@ -164,7 +165,7 @@ def grown(runners: list[Runner], course: Course) -> list[Runner]:
             moves.append(lambda draft: draft.widened(draft.hidden, random))
         if course.states is None and runner.draft.seen is None and runner.draft.basis is None:
             moves.append(lambda draft: deepened(draft, random))
-        allowed = race.growth_work * runner.draft.noise.size / trainer.signals.rows
+        allowed = race.growth_work / trainer.signals.rows
         while moves and allowed > 0 and trainer.turn.seconds_left() > 0:
             move = moves.pop(0)
             larger = move(runner.draft)
@@ -190,7 +191,7 @@ def finished(trainer: Trainer, draft: Draft) -> Draft:
     """On all rows. Segments hide a slow drift, so they grow for as long as that shows one."""
     race, signals = trainer.policy.race, trainer.signals
     length = _usual_length(trainer)
-    affordable = race.final_work * draft.noise.size / (draft.work * signals.rows)
+    affordable = race.final_work / (draft.work * signals.rows)
     epochs = int(np.clip(affordable, *race.final_epochs))
     tolerance = min(race.tolerance, race.final_gain / signals.rows)
     draft = trainer.train(draft, length, epochs, tolerance)

@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -15,8 +14,8 @@ from marquardt._description.dynamics import Ensemble
 from marquardt._description.system import System, Taps
 from marquardt._dynamics.delays import plausible_taps
 from marquardt._dynamics.linear import balanced, integrating, linear_models
-from marquardt._dynamics.race import Course, entrants, finished, grown, heats
-from marquardt._dynamics.scoring import Probe, free_run, mean_squares
+from marquardt._dynamics.race import Course, entrants, finished, grown, heats, without_laggards
+from marquardt._dynamics.scoring import disagreement, free_run, mean_squares
 from marquardt._dynamics.shooting import Draft, Trainer
 from marquardt._dynamics.tracking import tracked
 
@@ -30,7 +29,7 @@ class Linear(NamedTuple):
 
 class Trial(NamedTuple):
     """An ensemble with its free run over the training records, that run's mean squares, and its
-    members' disagreement on a `Probe`."""
+    members' disagreement on a changed input."""
 
     ensemble: Ensemble
     run: Array
@@ -82,12 +81,16 @@ def linear_trial(linear: Linear, course: Course) -> Trial:
     return min(found, key=lambda trial: trial.risk)
 
 
-def raced(starts: Sequence[Sequence[Draft]], course: Course) -> tuple[list[Draft], Course]:
+def raced(
+    starts: Sequence[Sequence[Draft]], course: Course, copies: bool = True
+) -> tuple[list[Draft], Course]:
     """Finished networks around these linear models, the best first."""
     race, sample = course.policy.race, course.sampled().tempered(starts[-1][0])
     runners, sample = heats(entrants(starts, sample), sample)
     course = sample.on(course.signals)
-    runners = grown(runners, course.sampled(race.growth_rows))
+    runners = grown(
+        without_laggards(runners, course) if copies else runners, course.sampled(race.growth_rows)
+    )
     drafts = course.each(finished, [runner.draft for runner in runners], 0.85)
     return drafts, course
 
@@ -107,11 +110,13 @@ def identified(linear: Linear, plain: Trial, course: Course) -> Trial:
     of those, of the cautious ones, and of the linear model."""
     options = course.options
     starts = [_with_integrators(drafts, course) for drafts in linear.orders]
-    drafts, tempered = raced(starts, course)
-    found = [_judged(drafts, tempered.each(tracked, drafts, 0.9), plain, course)]
-    # Long memory is what lets a network take feedback for dynamics.
+    # Long memory is what lets a network take feedback for dynamics. Copies would hide that.
     drifts = len(starts[-1]) > len(linear.orders[-1])
-    if not drifts and found[0].risk <= plain.risk + math.log(course.policy.race.drift):
+    drafts, tempered = raced(starts, course, copies=not drifts)
+    found = [_judged(drafts, tempered.each(tracked, drafts, 0.9), course)]
+    race, errors = course.policy.race, found[0].errors
+    is_sure = not drifts or (found[0].doubt <= errors).all()
+    if is_sure and found[0].risk <= plain.risk + math.log(race.drift):
         return found[0]
     if options.hidden is None:
         for drafts in starts[: course.policy.caution.orders]:
@@ -120,16 +125,14 @@ def identified(linear: Linear, plain: Trial, course: Course) -> Trial:
     return min(found, key=lambda trial: trial.risk)
 
 
-def _judged(drafts: Sequence[Draft], systems: Sequence[System], plain: Trial, course: Course) -> Trial:
-    """The ensemble of those that are neither fragile nor far behind."""
-    limit, probe = course.policy.caution.fragile, Probe.of(Ensemble(tuple(systems)), course)
-    is_sturdy = probe.fragility(systems, plain.ensemble.systems[0]) < limit
-    if course.options.members is None and is_sturdy.any():
-        drafts, systems = list(compress(drafts, is_sturdy)), list(compress(systems, is_sturdy))
-    ensemble = Ensemble(tuple(systems[k] for k in tolerated(drafts, course)))
-    doubt = probe.disagreement(ensemble)
-    doubt = doubt if is_sturdy.any() else np.maximum(doubt, limit * plain.errors)
-    return Trial.of(ensemble, course)._replace(doubt=doubt)
+def _judged(drafts: Sequence[Draft], systems: Sequence[System], course: Course) -> Trial:
+    """The ensemble of those that are not far behind. A lone member needs a witness."""
+    kept = tolerated(drafts, course)
+    witnesses = kept if len(kept) > 1 else np.argsort([draft.misfit for draft in drafts])[:2]
+    trial = Trial.of(Ensemble(tuple(systems[k] for k in kept)), course)
+    return trial._replace(
+        doubt=disagreement(Ensemble(tuple(systems[k] for k in witnesses)), course)
+    )
 
 
 def _cautious(linear: Draft, plain: Trial, course: Course) -> list[Trial]:
@@ -154,7 +157,7 @@ def _cautious(linear: Draft, plain: Trial, course: Course) -> list[Trial]:
     pairs = sample.each(train, range(max(rule.starts, course.members)), 0.9)
     risks = [Trial.of(Ensemble((system,)), course).risk for _, system in pairs]
     kept = np.argsort(risks)[: course.options.members or rule.members]
-    return [_judged([pairs[k][0] for k in kept], [pairs[k][1] for k in kept], plain, course)]
+    return [_judged([pairs[k][0] for k in kept], [pairs[k][1] for k in kept], course)]
 
 
 def _with_integrators(drafts: Sequence[Draft], course: Course) -> list[Draft]:

@@ -89,7 +89,9 @@ class Signals:
             return self
         parts = cut(self.stretches, rows // pieces, fill_lanes=False)
         count = min(math.ceil(rows / parts[:, 1].mean() - 0.5), len(parts))
-        reach = np.array([np.nan_to_num(self.y[a : a + size] ** 2).max(initial=0) for a, size in parts])
+        reach = np.array(
+            [np.nan_to_num(self.y[a : a + size] ** 2).max(initial=0) for a, size in parts]
+        )
         groups = np.array_split(np.arange(len(parts)), count)
         return self.within(parts[[group[reach[group].argmax()] for group in groups]])
 

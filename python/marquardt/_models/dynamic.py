@@ -13,24 +13,32 @@ from marquardt._base import checks
 from marquardt._base.arrays import Array, Numbers, as_inputs, require_finite
 from marquardt._base.files import Path, replacing
 from marquardt._base.names import Names, by_name, require_aligned
-from marquardt._description.dynamics import Dynamics, FreeRunReport
+from marquardt._description.dynamics import Dynamics, median_of, spread_of
 from marquardt._description.dynamics_summary import dynamics_summary, outline
+from marquardt._description.free_run import FreeRunReport
 from marquardt._description.system import System, longest_lag
 from marquardt._formats.npz.writing import write_model
 from marquardt._models.evaluation import Evaluation
 from marquardt._models.free_runs import sane_range, scored, warn_if_blown_up, window_of
 from marquardt._models.linearizing import state_space, steady_state
+from marquardt._models.model import Model
+from marquardt._models.narx import NarxModel
 
 
 class DynamicModel:
-    """Nonlinear state-space models of one system, from `fit_dynamics`. Results are their median.
+    """Nonlinear state-space models of one system, from `fit_dynamics`. Results are their median,
+    blended with a NARX model where that simulates better.
 
     Time runs down the rows. Results are shaped like the `y` that was fitted, and are as long as
     `u`. A Kalman filter finds each member's state from the measured outputs, which may have gaps.
     """
 
     def __init__(self, description: Dynamics) -> None:
-        self._description = description
+        self._description, narx = description, description.narx
+        self._narx = None
+        if narx is not None:
+            assert narx.lags is not None
+            self._narx = NarxModel(Model._of(narx), narx.lags)
 
     @property
     def report(self) -> FreeRunReport:
@@ -50,7 +58,8 @@ class DynamicModel:
     @property
     def largest_lag(self) -> int:
         """How far back inputs are read. `y0` should be longer, to show what they did."""
-        return max((longest_lag(s.taps) for s in self._description.ensemble.members), default=0)
+        lags = [longest_lag(system.taps) for system in self._description.ensemble.systems]
+        return max([*lags, self._narx.largest_lag if self._narx else 0])
 
     def simulate(self, u: ArrayLike, y0: ArrayLike) -> Array:
         """A free run. One that blows up gives a `RuntimeWarning` that names the step.
@@ -76,6 +85,8 @@ class DynamicModel:
         inputs, outputs = self._measured(u, y)
         Z, Y = self._encoded(inputs, outputs)
         result = self._decoded(self._runs(lambda system: system.run(Z, Y, ahead)), len(Z))
+        if self._narx is not None:
+            result += self._pull(result, self._narx._predicted(inputs, outputs, ahead))
         result[:ahead] = outputs[:ahead]
         return self._shaped(result)
 
@@ -157,14 +168,33 @@ class DynamicModel:
         runs = self._runs(lambda system: system.simulate(Z, Y))
         results = [self._decoded(runs, len(Z))]
         if level is not None:
-            spread = 0.0 if runs is None else model.ensemble.spread(runs)
+            spread = 0.0 if runs is None else spread_of(runs)
             reach = NormalDist().inv_cdf((1 + level) / 2) * np.sqrt(model.noise + spread)
             sides = [self._decoded(runs, len(Z), sign * reach) for sign in (-1, 1)]
             results += [np.minimum(*sides), np.maximum(*sides)]
+        pull = (
+            0.0 if self._narx is None else self._pull(results[0], self._narx_run(inputs, beginning))
+        )
         for result in results:
+            result += pull
             result[: len(beginning)] = beginning
         warn_if_blown_up(results[0][len(beginning) :], len(beginning), sane_range(model.outputs))
         return results
+
+    def _narx_run(self, inputs: Numbers, y0: Numbers) -> Array:
+        """From the last rows of y0. It is NaN if they are too few, or have a gap."""
+        assert self._narx is not None
+        run, first = np.full((len(inputs), y0.shape[1]), np.nan), len(y0) - self._narx.largest_lag
+        if first >= 0 and not np.isnan(y0[-max(self._narx.output_lags, default=1) :]).any():
+            record = self._narx._record(inputs[first:], len(inputs) - first)
+            run[first:] = self._narx._run(record, y0[first:])
+        return run
+
+    def _pull(self, result: Array, narx: Array) -> Array:
+        """The NARX model's share of the way to its own result, where it has one."""
+        with np.errstate(all="ignore"):
+            pull = self._description.shares * (narx - result)
+        return np.where(np.isfinite(pull), pull, 0)
 
     def _runs(self, run: Callable[[System], Array]) -> Array | None:
         ensemble = self._description.ensemble
@@ -173,7 +203,7 @@ class DynamicModel:
     def _decoded(self, runs: Array | None, rows: int, shift: Array | float = 0.0) -> Array:
         model = self._description
         with np.errstate(all="ignore"):
-            encoded = np.empty((rows, 0)) if runs is None else model.ensemble.blend(runs) + shift
+            encoded = np.empty((rows, 0)) if runs is None else median_of(runs) + shift
             result = model.outputs.decode(encoded)
         return np.where(np.isfinite(result), result, np.nan)
 

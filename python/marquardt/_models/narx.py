@@ -18,8 +18,8 @@ from marquardt._data.encoding import IGNORED, Encodings
 from marquardt._data.lags import Lags
 from marquardt._data.tables import as_given, read_table
 from marquardt._description.description import Description
-from marquardt._description.dynamics import FreeRunReport, NarxNoise
 from marquardt._description.dynamics_summary import narx_summary
+from marquardt._description.free_run import FreeRunReport, NarxNoise
 from marquardt._description.lagged import lagged_system, places_in_z
 from marquardt._description.report import Report
 from marquardt._models.evaluation import Evaluation
@@ -144,6 +144,15 @@ class NarxModel(Portable):
         window = window_of(window, len(outputs), self.largest_lag)
         run = self.simulate(u, outputs[:window], steps=len(outputs)).reshape(outputs.shape)
         return scored(run, outputs, None, 0.95, window, self.model.outputs)
+
+    def _predicted(self, inputs: Numbers, outputs: Numbers, ahead: int) -> Array:
+        """For checked tables and a model without a filter. The first rows are NaN."""
+        record, result = self._record(inputs, len(inputs)), np.full(outputs.shape, np.nan)
+        record[:, self._lags.inputs :] = outputs
+        if len(record) > self.largest_lag:
+            first = self.largest_lag + ahead - 1
+            result[first:] = self._iterated(record, ahead)[ahead - 1 :]
+        return result
 
     def _run(self, record: Array, beginning: Numbers) -> Array:
         """The outputs of a free run. It overwrites those of the record."""

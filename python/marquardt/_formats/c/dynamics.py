@@ -8,9 +8,9 @@ from numpy.typing import DTypeLike
 from marquardt._data.columns import Columns
 from marquardt._description.dynamics import Dynamics
 from marquardt._description.system import TRIAL_ROWS, System, longest_lag
-from marquardt._formats.c.header import assembled, dialect_for, legend
+from marquardt._formats.c.header import assembled, dialect_for, legend, network_functions
 from marquardt._formats.c.predict import predict_functions
-from marquardt._formats.c.recurrent import FILTER, INTERFACE, MANUAL, MEMBER
+from marquardt._formats.c.recurrent import FILTER, INTERFACE, MANUAL, MEMBER, NARX_HOOKS
 from marquardt._formats.c.text import Dialect, initializer
 from marquardt._formats.lowering import decoding, encoding
 
@@ -18,7 +18,7 @@ from marquardt._formats.lowering import decoding, encoding
 def dynamics_header(model: Dynamics, name: str, dtype: DTypeLike) -> str:
     c = dialect_for(model, name, dtype)
     ensemble, inputs, outputs = model.ensemble, model.inputs, model.outputs
-    members = ensemble.members
+    members = ensemble.systems
     if not (members and inputs.width):
         raise ValueError("no input or no output of this model varies, so there is nothing to run")
     sizes = {
@@ -37,18 +37,22 @@ def dynamics_header(model: Dynamics, name: str, dtype: DTypeLike) -> str:
     blocks += predict_functions(
         decoding(outputs), outputs.width, Dialect(f"{name}_decode", c.single)
     )
-    blocks.append(c.source(FILTER))
+    hooks = dict.fromkeys(NARX_HOOKS, "")
+    if model.narx is not None:
+        assert model.shares is not None
+        blocks += network_functions(model.narx, Dialect(f"{name}_narx", c.single))
+        shares = c.array("shares", model.shares)
+        hooks = {place: c.source(code, shares=shares) for place, code in NARX_HOOKS.items()}
+    blocks.append(c.source(FILTER, **hooks))
     blocks += [_member(k, system, c) for k, system in enumerate(members)]
-    shares = np.zeros(outputs.width) if ensemble.shares is None else ensemble.shares
     interface = c.source(
         INTERFACE,
         cases="".join(
             f"  if (k == {k}) return {name}_member{k}();\n" for k in range(1, len(members))
         ),
         scaling=_scaling(outputs, c),
-        shares=c.array("shares", shares),
-        voters=len(ensemble.systems),
         trial_rows=TRIAL_ROWS,
+        **hooks,
     )
     manual, lookups = legend(model, "u", c)
     return assembled(c, c.source(MANUAL) + manual, [*blocks, interface, *lookups])

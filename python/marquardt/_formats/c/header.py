@@ -139,9 +139,7 @@ def name_from(path: Path) -> str:
 
 def c_header(model: Description, name: str, dtype: DTypeLike) -> str:
     c = dialect_for(model, name, dtype)
-    inputs, outputs = model.inputs.count, model.outputs.count
-    blocks = [f"enum {{ {name}_INPUTS = {inputs}, {name}_OUTPUTS = {outputs} }};\n"]
-    blocks += predict_functions(lower(model), inputs, c)
+    blocks = network_functions(model, c)
     manual, lookups = legend(model, "x", c)
     manual, blocks = c.source(_PREDICT_MANUAL) + manual, blocks + lookups
     if model.classes is not None:
@@ -150,8 +148,15 @@ def c_header(model: Description, name: str, dtype: DTypeLike) -> str:
         blocks.append(c.source(_CLASSIFIER, labels=_literals(labels)))
     if model.lags is not None:
         manual += c.source(_NARX_MANUAL)
-        blocks.append(_narx(model.lags, c))
     return assembled(c, manual, blocks)
+
+
+def network_functions(model: Description, c: Dialect) -> list[str]:
+    """`predict`, and the steps of a NARX model."""
+    inputs, outputs = model.inputs.count, model.outputs.count
+    blocks = [f"enum {{ {c.name}_INPUTS = {inputs}, {c.name}_OUTPUTS = {outputs} }};\n"]
+    blocks += predict_functions(lower(model), inputs, c)
+    return blocks if model.lags is None else [*blocks, _narx(model.lags, c)]
 
 
 def dialect_for(model: Description | Dynamics, name: str, dtype: DTypeLike) -> Dialect:

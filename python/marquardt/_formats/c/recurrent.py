@@ -29,7 +29,7 @@ typedef struct {
 typedef struct {
   $real past[${name}_LAG + 1][${name}_encode_OUTPUTS]; /* encoded inputs, the newest first */
   ${name}_belief beliefs[${name}_MEMBERS];
-} ${name}_state;
+$narx_field} ${name}_state;
 
 enum { ${name}_RESULTS = ${name}_STATES + ${name}_VARYING };
 
@@ -151,7 +151,7 @@ static inline void ${name}_start(${name}_state *state, const $real *u, const $re
     }
     ${name}_filter(s, state, best, u, y, end, rows);
   }
-}
+$narx_start}
 
 static inline void ${name}_push(${name}_state *state, const $real *u, const $real *y) {
   $real encoded[${name}_VARYING];
@@ -159,11 +159,11 @@ static inline void ${name}_push(${name}_state *state, const $real *u, const $rea
   ${name}_measure(y, encoded);
   for (long k = 0; k < ${name}_MEMBERS; ++k)
     ${name}_absorb(${name}_member(k), state, &state->beliefs[k], encoded);
-}
+$narx_push}
 
-/* The median of the first $voters members, in which NaN is the highest; any other has a share. */
+/* The median of the members, in which NaN is the highest. */
 static inline void ${name}_step(${name}_state *state, const $real *u, $real *y) {
-$shares  $real a[${name}_WIDTH] = {0}, next[${name}_RESULTS] = {0}, blend[${name}_VARYING];
+  $real a[${name}_WIDTH] = {0}, next[${name}_RESULTS] = {0}, blend[${name}_VARYING];
   $real runs[${name}_VARYING][${name}_MEMBERS];
   ${name}_remember(state, u, 0);
   for (long k = 0; k < ${name}_MEMBERS; ++k) {
@@ -172,15 +172,33 @@ $shares  $real a[${name}_WIDTH] = {0}, next[${name}_RESULTS] = {0}, blend[${name
     for (long j = 0; j < ${name}_VARYING; ++j) {
       const $real value = next[s->states + j];
       long place = k;
-      for (; k < $voters && place > 0 && !isnan(value) && !(runs[j][place - 1] <= value); --place)
+      for (; place > 0 && !isnan(value) && !(runs[j][place - 1] <= value); --place)
         runs[j][place] = runs[j][place - 1];
       runs[j][place] = value;
     }
   }
-  for (long j = 0; j < ${name}_VARYING; ++j) {
-    blend[j] = (runs[j][($voters - 1) / 2] + runs[j][$voters / 2]) / 2;
-    if (shares[j] > 0) blend[j] += shares[j] * (runs[j][${name}_MEMBERS - 1] - blend[j]);
-  }
+  for (long j = 0; j < ${name}_VARYING; ++j)
+    blend[j] = (runs[j][(${name}_MEMBERS - 1) / 2] + runs[j][${name}_MEMBERS / 2]) / 2;
   ${name}_decode_predict(blend, y);
-}
+$narx_step}
 """
+
+# What a NARX model adds. With too few measurements its past is NaN, and it then has no say.
+NARX_HOOKS = {
+    "narx_field": "  ${name}_narx_state narx;\n",
+    "narx_start": """\
+  for (unsigned long i = 0; i < sizeof state->narx.past / sizeof($real); ++i)
+    state->narx.past[i] = ($real)NAN;
+  for (long t = 0; t < rows; ++t)
+    ${name}_narx_push(&state->narx, u + t * ${name}_INPUTS, y + t * ${name}_OUTPUTS);
+""",
+    "narx_push": "  ${name}_narx_push(&state->narx, u, y);\n",
+    "narx_step": """\
+$shares  $real other[${name}_OUTPUTS];
+  ${name}_narx_step(&state->narx, u, other);
+  for (long j = 0; j < ${name}_OUTPUTS; ++j) {
+    const $real pull = shares[j] * (other[j] - y[j]);
+    if (isfinite(pull)) y[j] += pull;
+  }
+""",
+}

@@ -6,6 +6,7 @@ against what the header expects before its values are read.
 
 from __future__ import annotations
 
+import copy
 import json
 import math
 import zipfile
@@ -38,6 +39,7 @@ class Archive:
     """The arrays of an open file, by name."""
 
     def __init__(self, file: BinaryIO) -> None:
+        self._prefix = ""
         start = file.read(4)
         if not start or not b"PK\x03\x04".startswith(start):
             hint = "; for a .mat file, use load_matlab" if start == b"MATL" else ""
@@ -45,6 +47,12 @@ class Archive:
             raise ValueError(f"it is not a marquardt model file: {what}{hint}")
         with _as_damage("it is truncated or damaged"):
             self._zip = zipfile.ZipFile(file)
+
+    def within(self, prefix: str) -> Archive:
+        """The arrays whose names begin so, by the rest of their names."""
+        part = copy.copy(self)
+        part._prefix = prefix
+        return part
 
     def header(self) -> Any:
         if "header.npy" not in self._zip.namelist():
@@ -68,6 +76,7 @@ class Archive:
         return values
 
     def _array(self, name: str, shape: Shape, kinds: str, most_bytes: int) -> Numbers:
+        name = self._prefix + name
         with self._open(name) as entry:
             with _as_damage(f"the array {name} is damaged"):
                 found, _, dtype = _NPY_HEADERS[npy.read_magic(entry)](entry)

@@ -7,7 +7,8 @@ from typing import Any
 
 from marquardt._data.columns import Columns
 from marquardt._description.description import Description
-from marquardt._description.dynamics import Dynamics, Ensemble, FreeRunReport, NarxNoise
+from marquardt._description.dynamics import Dynamics, Ensemble
+from marquardt._description.free_run import FreeRunReport, NarxNoise
 from marquardt._description.system import System
 from marquardt._formats.npz.archive import Archive
 from marquardt._formats.npz.header import Entry
@@ -20,20 +21,25 @@ _MOST_LAG = _MOST_STARTS = 4096
 def put_dynamics(model: Dynamics, header: dict[str, Any], arrays: dict[str, Any]) -> None:
     ensemble = model.ensemble
     header |= {"kind": "dynamics", "free_run": asdict(model.report), "systems": []}
-    header["narx"] = ensemble.narx is not None
     arrays["noise"] = model.noise
-    if ensemble.shares is not None:
-        arrays["shares"] = ensemble.shares
-    for k, system in enumerate(ensemble.members):
+    if model.shares is not None:
+        arrays["shares"] = model.shares
+    for k, system in enumerate(ensemble.systems):
         sizes = {"states": system.states, "hidden": len(system.W), "starts": len(system.starts)}
         header["systems"].append(sizes | {"taps": system.taps})
         arrays |= {f"system{k}.{name}": getattr(system, name).ravel() for name in _MATRICES}
 
 
-def read_dynamics(header: Entry, archive: Archive, inputs: Columns, outputs: Columns) -> Dynamics:
-    entries, has_narx = header["systems"].items(), header["narx"].flag()
-    if (len(entries) > has_narx) != (outputs.width > 0) or len(entries) < has_narx:
+def read_dynamics(
+    header: Entry, archive: Archive, inputs: Columns, outputs: Columns, narx: Description | None
+) -> Dynamics:
+    entries = header["systems"].items()
+    if bool(entries) != (outputs.width > 0):
         raise ValueError("header.systems must have a state-space model just if an output varies")
+    if narx is not None and (
+        narx.lags is None or (narx.lags.inputs, narx.lags.outputs) != (inputs.count, outputs.count)
+    ):
+        raise ValueError("header.narx must be a NARX model of the same inputs and outputs")
     if inputs.are_logarithms.any() or outputs.are_logarithms.any():
         raise ValueError("a dynamic model takes no logarithms, but an encoding has a knee")
     flat = header["flat"].flag()
@@ -43,15 +49,12 @@ def read_dynamics(header: Entry, archive: Archive, inputs: Columns, outputs: Col
         _system(entry, archive, f"system{k}", inputs.width, outputs.width)
         for k, entry in enumerate(entries)
     ]
-    ensemble = Ensemble(tuple(systems))
-    if has_narx:
-        ensemble = Ensemble(
-            tuple(systems[:-1]), systems[-1], archive.floats("shares", outputs.width)
-        )
+    shares = None if narx is None else archive.floats("shares", outputs.count)
     noise = archive.floats("noise", outputs.width)
     if (noise < 0).any():
         raise ValueError("the array noise has a negative variance")
-    return Dynamics(ensemble, inputs, outputs, flat, noise, _report(header["free_run"], outputs))
+    report = _report(header["free_run"], outputs)
+    return Dynamics(Ensemble(tuple(systems)), inputs, outputs, flat, noise, report, narx, shares)
 
 
 def _system(entry: Entry, archive: Archive, name: str, inputs: int, outputs: int) -> System:

@@ -38,14 +38,20 @@ def read_model(file: BinaryIO) -> Description | Dynamics:
     kinds = "regression", "classifier", "narx", "dynamics"
     kind = checks.choice(header["kind"].text(), "header.kind", kinds)
     if kind == "dynamics":
-        sides = (_columns(header, archive, side) for side in ("inputs", "outputs"))
-        return read_dynamics(header, archive, *sides)
+        inputs, outputs = (_columns(header, archive, side) for side in ("inputs", "outputs"))
+        inner = header["narx"]
+        narx = None if inner.value is None else _narx(inner, archive.within("narx."))
+        return read_dynamics(header, archive, inputs, outputs, narx)
+    if kind == "narx":
+        return _narx(header, archive)
     model = _model(header, archive)
     if kind == "classifier":
         return replace(model, classes=archive.small("classes", (model.outputs.count,), LABEL_KINDS))
-    if kind == "narx":
-        return with_narx_run(replace(model, lags=_lags(header["lags"])), header)
     return model
+
+
+def _narx(header: Entry, archive: Archive) -> Description:
+    return with_narx_run(replace(_model(header, archive), lags=_lags(header["lags"])), header)
 
 
 def _model(header: Entry, archive: Archive) -> Description:

@@ -20,6 +20,11 @@ LABEL_KINDS = "biufU"
 
 
 def write_model(model: Description | Dynamics, file: BinaryIO) -> None:
+    header, arrays = _contents(model)
+    _write_npz(file, {"header": np.array(json.dumps(header, allow_nan=False)), **arrays})
+
+
+def _contents(model: Description | Dynamics) -> tuple[dict[str, Any], dict[str, Any]]:
     header: dict[str, Any] = {"format": FORMAT, "version": VERSION, "kind": "regression"}
     arrays: dict[str, Any] = {}
     for side, columns in ("inputs", model.inputs), ("outputs", model.outputs):
@@ -29,9 +34,11 @@ def write_model(model: Description | Dynamics, file: BinaryIO) -> None:
     header["flat"] = bool(model.flat)
     if isinstance(model, Dynamics):
         put_dynamics(model, header, arrays)
+        header["narx"], inner = (None, {}) if model.narx is None else _contents(model.narx)
+        arrays |= {f"narx.{name}": values for name, values in inner.items()}
     else:
         _put_networks(model, header, arrays)
-    _write_npz(file, {"header": np.array(json.dumps(header, allow_nan=False)), **arrays})
+    return header, arrays
 
 
 def _put_networks(model: Description, header: dict[str, Any], arrays: dict[str, Any]) -> None:
