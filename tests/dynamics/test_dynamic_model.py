@@ -182,7 +182,7 @@ WITH_NAN = np.where(np.arange(600) == 4, np.nan, U)
         ({"y": np.c_[Y, Y * np.nan]}, ValueError, "column 1 of y has no values"),
         ({"u": U + np.inf}, ValueError, "u has inf"),
         ({"states": 0}, ValueError, "states must be at least 1"),
-        ({"states": 100}, ValueError, "100 state.*at least 1000"),
+        ({"states": 100}, ValueError, "order needs at least 1000"),
         ({"hidden": (4, 4)}, ValueError, "one hidden layer"),
         ({"sample_weight": np.zeros(600)}, ValueError, "sample_weight"),
     ],

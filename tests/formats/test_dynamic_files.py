@@ -20,7 +20,8 @@ int main(void) {
   static plant_state state;
   long started, pushed;
   if (scanf("%ld %ld", &started, &pushed) != 2) return 1;
-  if (getchar() != '\\n' || !fread(u, sizeof u, 1, stdin) || !fread(y, sizeof y, 1, stdin)) return 1;
+  if (getchar() != '\\n') return 1;
+  if (!fread(u, sizeof u, 1, stdin) || !fread(y, sizeof y, 1, stdin)) return 1;
   plant_start(&state, u[0], y[0], started);
   for (long t = started; t < pushed; ++t) plant_push(&state, u[t], y[t]);
   for (long t = pushed; t < ROWS; ++t) plant_step(&state, u[t], y[t]);

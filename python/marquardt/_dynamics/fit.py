@@ -16,7 +16,7 @@ from marquardt._description.free_run import BLOWN_UP, FreeRunReport
 from marquardt._dynamics.intake import Intake
 from marquardt._dynamics.narx_choice import NarxFit
 from marquardt._dynamics.one_step import with_narx
-from marquardt._dynamics.policy import DYNAMICS, DynamicsPolicy
+from marquardt._dynamics.policy import DYNAMICS
 from marquardt._dynamics.race import Course
 from marquardt._dynamics.records import Record, Records
 from marquardt._dynamics.scoring import in_units
@@ -77,8 +77,9 @@ def fit_dynamics(
     given = Records.checked(u, y, records, None, POLICY)
     if not given.channels.inputs:
         raise ValueError("fit_dynamics needs inputs u. To forecast y alone, use fit_narx(None, y)")
-    require_rows(given, states or 1, DYNAMICS)
     weights = given.weights(sample_weight, records is not None)
+    if problem := given.shortage(weights, DYNAMICS.start.rows_per_state * (states or 1)):
+        raise ValueError(problem)
     with closing(Pacing(options, POLICY.budget.quiet_seconds)) as pacing:
         intake = Intake.of(given, weights, options, pacing)
         model = fitted(
@@ -87,25 +88,6 @@ def fit_dynamics(
     if model.report.suspects:
         warn(f"{model.report.set_aside}. model.report.suspects has their rows")
     return DynamicModel(model)
-
-
-def require_rows(given: Records, states: int, policy: DynamicsPolicy) -> None:
-    if problem := shortage(given, states, policy):
-        raise ValueError(problem)
-
-
-def shortage(given: Records, states: int, policy: DynamicsPolicy) -> str | None:
-    """Why the records are too short to train on their free run, if they are."""
-    tables = [y for _, y in given.signals]
-    least, longest = policy.start.rows_per_state * states, max(map(len, tables))
-    rows = sum(int(np.count_nonzero(~np.isnan(y).all(axis=1))) for y in tables)
-    if rows >= least and longest >= 4 and all(map(len, tables)):
-        return None
-    return (
-        f"y has {rows} measured row(s) and its longest record {longest}, but {states} state(s) need "
-        f"at least {least}, a record of 4, and no empty record"
-        + (". Time runs down the rows: transpose" if tables[0].shape[1] > longest else "")
-    )
 
 
 def fitted(intake: Intake, given: Records, weights: Numbers | None, course: Course) -> Dynamics:

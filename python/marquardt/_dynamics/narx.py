@@ -10,7 +10,6 @@ from numpy.typing import ArrayLike
 
 from marquardt._base import checks
 from marquardt._data.lags import Lags
-from marquardt._dynamics.fit import shortage
 from marquardt._dynamics.narx_choice import NarxFit
 from marquardt._dynamics.policy import DYNAMICS
 from marquardt._dynamics.records import Channels, Record, Records
@@ -67,8 +66,10 @@ def fit_narx(
     lags = _lags(input_lags, output_lags, given.channels, start)
     fixed = (input_lags is not None or bool(start), output_lags is not None or bool(start))
     weights = given.weights(sample_weight, records is not None)
-    Windows.of(given, None, lags)
-    obstacle = _obstacle(given, lags, options, start)
+    Windows.require_room(given, lags)
+    obstacle = _obstacle(lags, options, start) or given.shortage(
+        weights, DYNAMICS.start.rows_per_state
+    )
     if free_run and obstacle:
         raise ValueError(f"free_run=True cannot be used here: {obstacle}")
     with closing(Pacing(options, POLICY.budget.quiet_seconds)) as pacing:
@@ -82,9 +83,7 @@ def fit_narx(
     return model
 
 
-def _obstacle(
-    given: Records, lags: Lags, options: FitOptions, start: NarxModel | None
-) -> str | None:
+def _obstacle(lags: Lags, options: FitOptions, start: NarxModel | None) -> str | None:
     """Why there is no training on the free run, if there is none."""
     if not lags.input_lags or not lags.output_lags:
         return "it needs lags of both u and y"
@@ -94,7 +93,7 @@ def _obstacle(
         return "it trains networks of one hidden layer"
     if start is not None and (options.hidden, options.members) != (None, None):
         return "start fixes the networks, so hidden and members cannot be given with it"
-    return shortage(given, 1, DYNAMICS)
+    return None
 
 
 def _channels_of(start: NarxModel) -> Channels:

@@ -133,10 +133,7 @@ class NarxFit:
         else:
             earlier = replace(start._describe(), inputs=start._window)
             model = continued(earlier, fitted, self.options, POLICY)
-        model, plain = (
-            replace(found, inputs=found.inputs.picked(lags.columns), lags=lags)
-            for found in (model, linear[0])
-        )
+        model, plain = _of_regressors(model, lags), _of_regressors(linear[0], lags)
         return self._reported(self._wrapped(model), self._errors(self._wrapped(plain)))
 
     def _wrapped(self, model: Description) -> NarxModel:
@@ -188,6 +185,14 @@ class NarxFit:
         y = np.vstack([y for _, y in self.given.signals])
         low, high = np.nanquantile(y, [0.16, 0.84], axis=0)
         return np.maximum((high - low) / 2, 1e-300)
+
+
+def _of_regressors(model: Description, lags: Lags) -> Description:
+    """A model of whole windows as one of the columns that the lags pick."""
+    bars = model.uncertainty
+    if bars is not None and bars.missing is not None:
+        bars = replace(bars, missing=bars.missing[lags.columns])
+    return replace(model, inputs=model.inputs.picked(lags.columns), uncertainty=bars, lags=lags)
 
 
 def _fitted(cleaned: Cleaned, start: Description | None) -> Description:

@@ -93,6 +93,19 @@ class Records(NamedTuple):
             tables.append(np.broadcast_to(1.0 if table is None else table, y.shape))
         return np.concatenate(tables)
 
+    def shortage(self, weights: Numbers | None, least: int) -> str | None:
+        """Why they are too short to train on their free run, if they are."""
+        tables = [y for _, y in self.signals]
+        counts = ~np.isnan(np.vstack(tables)) & (True if weights is None else weights > 0)
+        rows, longest = np.count_nonzero(counts.any(axis=1)), max(map(len, tables))
+        if rows >= least and longest >= 4:
+            return None
+        return (
+            f"y has {rows} measured row(s){'' if weights is None else ' with a sample_weight'}, "
+            f"and {longest} in its longest record, but this order needs at least {least} and 4"
+            + (". Time runs down the rows: transpose" if tables[0].shape[1] > longest else "")
+        )
+
 
 def _pairs(u: object, y: object, records: object) -> list[Any]:
     if records is None:

@@ -32,8 +32,8 @@ class Windows(NamedTuple):
     lags: Lags
     channels: Channels
 
-    @classmethod
-    def of(cls, given: Records, weights: Numbers | None, lags: Lags) -> Windows:
+    @staticmethod
+    def require_room(given: Records, lags: Lags) -> None:
         signals = given.signals
         for index, (_, y) in enumerate(signals):
             if len(y) <= lags.largest:
@@ -42,6 +42,11 @@ class Windows(NamedTuple):
                     f"but a lag of {lags.largest} needs at least {lags.largest + 1}"
                     + (". Time runs down the rows: transpose" if y.shape[1] > len(y) else "")
                 )
+
+    @classmethod
+    def of(cls, given: Records, weights: Numbers | None, lags: Lags) -> Windows:
+        cls.require_room(given, lags)
+        signals = given.signals
         record = lags.new_record(sum(len(y) for _, y in signals))
         usable, first = np.ones(len(record), dtype=bool), 0
         for u, y in signals:

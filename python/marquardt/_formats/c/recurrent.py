@@ -46,7 +46,8 @@ static inline void ${name}_advance(const ${name}_system *s, const ${name}_state 
     $real *a, $real *next) {
   const long n = s->states, z = n + s->tap_count + 1, width = z + s->hidden;
   for (long i = 0; i < n; ++i) a[i] = x[i];
-  for (long j = 0; j < s->tap_count; ++j) a[n + j] = state->past[s->taps[2 * j + 1]][s->taps[2 * j]];
+  for (long j = 0; j < s->tap_count; ++j)
+    a[n + j] = state->past[s->taps[2 * j + 1]][s->taps[2 * j]];
   a[z - 1] = 1;
   for (long k = 0; k < s->hidden; ++k) {
     $real sum = 0;
