@@ -2,7 +2,7 @@
 
 import copy
 import pickle
-from dataclasses import replace
+from dataclasses import fields, replace
 
 import numpy as np
 import pytest
@@ -12,6 +12,7 @@ from scipy.signal import dlsim
 
 import marquardt as mq
 from marquardt._description.dynamics import Ensemble
+from marquardt._dynamics.policy import DYNAMICS
 
 U = held(600, 5)
 Y = softened(U, 6)
@@ -165,6 +166,11 @@ def test_the_seed_fixes_the_model():
 def test_with_no_time_there_is_still_a_model(fit):
     y = lag(U)
     assert rmse(fit(U, y, time_limit=1e-9).simulate(U, y[:30]), y) < 2 * y.std()
+
+
+def test_each_constant_says_where_it_comes_from():
+    for part in vars(DYNAMICS).values():
+        assert {field.metadata.get("origin") for field in fields(part)} <= {"tuned", "derived"}
 
 
 WITH_NAN = np.where(np.arange(600) == 4, np.nan, U)

@@ -92,7 +92,7 @@ def fit_dynamics(
 
 def fitted(intake: Intake, given: Records, weights: Numbers | None, course: Course) -> Dynamics:
     ensemble, outputs = Ensemble(()), intake.outputs
-    errors = linear_errors = noise = np.empty(0)
+    errors = linear_errors = np.empty(0)
     narx = shares = None
     if outputs.width:
         linear = linear_stage(course)
@@ -107,8 +107,7 @@ def fitted(intake: Intake, given: Records, weights: Numbers | None, course: Cour
                 shares = np.zeros(outputs.count)
                 shares[outputs.kept] = encoded
         ensemble, errors, linear_errors = trial.ensemble, trial.errors, plain.errors
-        intake = intake.acquitted(trial.run, course.policy.cleared * np.sqrt(errors))
-        noise = errors + np.minimum(trial.doubt, errors)
+        intake = intake.acquitted(trial.run, course.policy.tracking.cleared * np.sqrt(errors))
     report = FreeRunReport(
         in_units(errors, outputs),
         in_units(linear_errors, outputs),
@@ -120,7 +119,7 @@ def fitted(intake: Intake, given: Records, weights: Numbers | None, course: Cour
         intake.inputs,
         outputs,
         given.flat,
-        np.minimum(noise, BLOWN_UP),
+        np.minimum(errors, BLOWN_UP),
         report,
         narx,
         shares,

@@ -111,7 +111,7 @@ class NarxFit:
         costs = -np.log(DYNAMICS.lagged.helps) * np.arange(len(models))
         model = models[int(np.argmin(costs + list(map(self._level, models))))]
         run = intake.outputs.encode(self.run(model))
-        reach = DYNAMICS.cleared * np.sqrt(weighted_squares(run - intake.signals.y, 1.0))
+        reach = DYNAMICS.tracking.cleared * np.sqrt(weighted_squares(run - intake.signals.y, 1.0))
         suspects, set_aside = suspects_of(intake.acquitted(run, reach).wild, self.given.channels)
         assert model.report is not None
         model.model.report = replace(model.report, suspects=suspects, set_aside=set_aside)

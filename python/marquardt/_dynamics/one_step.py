@@ -46,7 +46,9 @@ def with_narx(trial: Trial, fit: NarxFit, outputs: Columns, course: Course) -> B
     lags = fit.usual_lags(delays)
     if not fit.has_steps(lags) or course.pacing.seconds_left(0.95) == 0:
         return Blend(trial)
-    if not (_first_look(lags.input_lags, course) < rule.promising * trial.errors).any():
+    doubt = np.minimum(trial.doubt, rule.most_doubt * trial.errors)
+    expected = trial.errors + doubt
+    if not (_first_look(lags.input_lags, course) < rule.promising * expected).any():
         return Blend(trial)
     narx = fit.one_step(lags)
     # Least squares for each share, in which the state-space models answer for their doubt too.
@@ -54,7 +56,7 @@ def with_narx(trial: Trial, fit: NarxFit, outputs: Columns, course: Course) -> B
         run = (fit.run(narx) - outputs.center)[:, outputs.kept] / outputs.scale[outputs.kept]
         change, miss = run - trial.run, signals.y - trial.run
         weights = np.where(np.isnan(change + miss), 0, signals.weights)
-        doubt = np.minimum(trial.doubt, 1) * weights.sum(axis=0)
+        doubt = doubt * weights.sum(axis=0)
         gain, size = (np.nansum(weights * change * part, axis=0) + doubt for part in (miss, change))
         shares = np.where(gain / size >= rule.least_share, np.minimum(gain / size, 1), 0)
         run = trial.run + np.where(np.isfinite(change), shares * change, 0)

@@ -14,8 +14,6 @@ class Prior:
 
     # The penalty follows a power of the redundancy of the errors, within limits.
     penalty: float = tuned(10.0)
-    # The weight of the evidence's log determinant follows the redundancy itself.
-    occam: float = tuned(10.0)
     exponent: float = tuned(2.0)
     penalties: tuple[float, float] = tuned((1.0, 10.0))
     # The scale of the linear part's distance from its start. That of the other weights is 1.
@@ -62,18 +60,18 @@ class Race:
         ((64, 25, 0.5), (256, 30, 0.5), (2048, 30, 1))
     )
     # (most rows, members)
-    members: tuple[tuple[float, int], ...] = tuned(((2000, 9), (10_000, 5), (math.inf, 4)))
+    members: tuple[tuple[float, int], ...] = tuned(((2000, 15), (10_000, 5), (math.inf, 4)))
     growth_rows: int = tuned(16_384)
     # In MSE, with its cost in evidence: how far behind the best, and the least gain of growing.
     hopeless: float = tuned(4.0)
     worthwhile: float = tuned(0.01)
     # The multiply-adds that one member may spend on growing.
-    growth_work: float = tuned(4e10)
+    growth_work: float = tuned(3.8e10)
     most_weights: int = tuned(500)
     growth_epochs: int = tuned(60)
     # Likewise for a stage on all the rows, within the least and most epochs.
     final_work: float = tuned(3e10)
-    final_epochs: tuple[int, int] = tuned((16, 120))
+    final_epochs: tuple[int, int] = tuned((14, 120))
     final_segment: int = tuned(4096)
     longest_segment: int = tuned(32768)
     # Whole records are trained on if their MSE is this many times that of the segments.
@@ -81,7 +79,7 @@ class Race:
     # Longer segments are reached by stages if they multiply the MSE by this.
     stray: float = tuned(30.0)
     # JᵀJ comes from about so many errors for each weight.
-    errors_per_weight: int = tuned(16)
+    errors_per_weight: int = tuned(12)
     # Training ends once a round of epochs lowers the objective by less than this for each error.
     round_epochs: int = tuned(10)
     tolerance: float = tuned(2e-3)
@@ -101,6 +99,8 @@ class Tracking:
     horizons: tuple[int, ...] = tuned((1, 16))
     rows: int = tuned(2048)
     window: int = tuned(50)
+    # An output that one step found wild is cleared if the free run comes within so many RMSEs.
+    cleared: float = tuned(6.0)
 
 
 @dataclass(frozen=True)
@@ -112,6 +112,8 @@ class Caution:
     block: int = tuned(32)
     every: int = tuned(8)
     rows: int = tuned(32_768)
+    # A member has blown up on it if it strays from the linear model by so many standard deviations.
+    astray: float = tuned(3.0)
     # The fallback: the best few of some small networks, for each of the lowest orders.
     orders: int = tuned(3)
     hidden: int = tuned(4)
@@ -132,7 +134,9 @@ class Lagged:
     rows: int = tuned(16_384)
     most_weights: int = tuned(1500)
     # The first look must come within this factor of the state-space models' MSE, on some output.
-    promising: float = tuned(1.7)
+    promising: float = tuned(2.0)
+    # Their disagreement counts as up to so many times that MSE.
+    most_doubt: float = tuned(4.0)
     least_share: float = tuned(0.1)
     orders: tuple[int, ...] = tuned((1, 2, 3, 4, 6))
     # One more model has the first output lag alone, and so many input lags.
@@ -155,8 +159,6 @@ class DynamicsPolicy:
     tracking: Tracking = Tracking()
     caution: Caution = Caution()
     lagged: Lagged = Lagged()
-    # An output that one step found wild is cleared if the free run comes within so many RMSEs.
-    cleared: float = tuned(6.0)
 
 
 DYNAMICS = DynamicsPolicy()

@@ -57,8 +57,7 @@ class Course:
         errors = self.each(Trainer.errors, [draft], 1)[0]
         prior = self.policy.prior
         alike = np.exp(np.mean([np.log(redundancy(column)) for column in errors.T]))
-        penalty, occam = np.clip([alike**prior.exponent, alike], *prior.penalties).tolist()
-        return self.with_prior(penalty=penalty, occam=occam)
+        return self.with_prior(penalty=float(np.clip(alike**prior.exponent, *prior.penalties)))
 
     def with_prior(self, **changes: Any) -> Course:
         prior = replace(self.policy.prior, **changes)
@@ -166,10 +165,10 @@ def grown(runners: list[Runner], course: Course) -> list[Runner]:
         if course.states is None and runner.draft.seen is None and runner.draft.basis is None:
             moves.append(lambda draft: deepened(draft, random))
         allowed = race.growth_work / trainer.signals.rows
-        while moves and allowed > 0 and trainer.turn.seconds_left() > 0:
+        while moves and trainer.turn.seconds_left() > 0:
             move = moves.pop(0)
             larger = move(runner.draft)
-            if larger.size > race.most_weights:
+            if larger.size > race.most_weights or larger.work * race.growth_epochs > allowed:
                 continue
             rival = _advanced(trainer, runner._replace(draft=larger), length, race.growth_epochs)
             allowed -= larger.work * (rival.draft.epochs - larger.epochs)

@@ -8,7 +8,7 @@ import numpy as np
 
 from marquardt._base.arrays import Array
 from marquardt._data.columns import Columns
-from marquardt._description.dynamics import Ensemble, median_of, spread_of
+from marquardt._description.dynamics import Ensemble, median_of
 from marquardt._description.free_run import BLOWN_UP
 from marquardt._description.system import longest_lag
 from marquardt._dynamics.race import Course
@@ -51,18 +51,14 @@ def in_units(squares: Array, outputs: Columns) -> tuple[float, ...]:
     return tuple(np.minimum(outputs.in_units(np.sqrt(squares)), BLOWN_UP).tolist())
 
 
-def disagreement(ensemble: Ensemble, course: Course) -> Array:
-    """The members' mean variance on the longest record, with some blocks of its input replaced by
-    those of another time: a guess at what they do not know of a new record."""
+def probed(ensemble: Ensemble, course: Course) -> Array:
+    """Each member's run on the longest record, with some blocks of its input replaced by those of
+    another time. How they differ there is a guess at what they do not know of a new record."""
     rule, signals = course.policy.caution, course.signals
-    openings = list(_openings(ensemble, course))
-    if len(ensemble.systems) < 2 or not openings:
-        return np.zeros(signals.y.shape[1])
+    openings = [*_openings(ensemble, course), (slice(0, 2), 1)]
     rows, window = max(openings, key=lambda opening: opening[0].stop - opening[0].start)
     u = signals.u[rows][: window + rule.rows]
     steps = np.arange(len(u))
     is_swapped = (steps >= window) & (steps // rule.block % rule.every == rule.every // 2)
     probe = np.where(is_swapped[:, None], np.roll(u, round(0.382 * len(u)), axis=0), u)
-    spread = spread_of(_runs(ensemble, probe, signals.y[rows][:window], course))[window:]
-    with np.errstate(over="ignore"):
-        return np.asarray(np.where(np.isnan(spread), np.inf, spread).mean(axis=0))
+    return _runs(ensemble, probe, signals.y[rows][:window], course)[:, window:]

@@ -10,12 +10,12 @@ from typing import NamedTuple
 import numpy as np
 
 from marquardt._base.arrays import Array
-from marquardt._description.dynamics import Ensemble
+from marquardt._description.dynamics import Ensemble, spread_of
 from marquardt._description.system import System, Taps
 from marquardt._dynamics.delays import plausible_taps
 from marquardt._dynamics.linear import balanced, integrating, linear_models
 from marquardt._dynamics.race import Course, entrants, finished, grown, heats, without_laggards
-from marquardt._dynamics.scoring import disagreement, free_run, mean_squares
+from marquardt._dynamics.scoring import free_run, mean_squares, probed
 from marquardt._dynamics.shooting import Draft, Trainer
 from marquardt._dynamics.tracking import tracked
 
@@ -108,31 +108,39 @@ def tolerated(drafts: Sequence[Draft], course: Course) -> list[int]:
 def identified(linear: Linear, plain: Trial, course: Course) -> Trial:
     """The race's networks, unless they are less to be trusted than a linear model. Then the safest
     of those, of the cautious ones, and of the linear model."""
-    options = course.options
+    rule, options = course.policy.caution, course.options
     starts = [_with_integrators(drafts, course) for drafts in linear.orders]
-    # Long memory is what lets a network take feedback for dynamics. Copies would hide that.
-    drifts = len(starts[-1]) > len(linear.orders[-1])
-    drafts, tempered = raced(starts, course, copies=not drifts)
-    found = [_judged(drafts, tempered.each(tracked, drafts, 0.9), course)]
-    race, errors = course.policy.race, found[0].errors
-    is_sure = not drifts or (found[0].doubt <= errors).all()
-    if is_sure and found[0].risk <= plain.risk + math.log(race.drift):
+    # Long memory is what lets a network take feedback for dynamics. Copies would hide that, and a
+    # high order has slow modes by chance.
+    drifts = any(drafts[-1].seen is not None for drafts in starts[: rule.orders - 1])
+    drafts, tempered = raced(starts if drifts else linear.orders, course, copies=not drifts)
+    found = [_judged(drafts, tempered.each(tracked, drafts, 0.9), plain, course)]
+    errors, doubt = found[0].errors, found[0].doubt
+    fits = np.log(errors / plain.errors).mean() <= math.log(course.policy.race.drift)
+    if fits and not (drifts and (doubt > errors).any()):
         return found[0]
     if options.hidden is None:
-        for drafts in starts[: course.policy.caution.orders]:
+        for drafts in starts[: rule.orders]:
             found += _cautious(drafts[-1], plain, course)
         found += [plain] if options.members is None else []
     return min(found, key=lambda trial: trial.risk)
 
 
-def _judged(drafts: Sequence[Draft], systems: Sequence[System], course: Course) -> Trial:
-    """The ensemble of those that are not far behind. A lone member needs a witness."""
-    kept = tolerated(drafts, course)
-    witnesses = kept if len(kept) > 1 else np.argsort([draft.misfit for draft in drafts])[:2]
-    trial = Trial.of(Ensemble(tuple(systems[k] for k in kept)), course)
-    return trial._replace(
-        doubt=disagreement(Ensemble(tuple(systems[k] for k in witnesses)), course)
-    )
+def _judged(
+    drafts: Sequence[Draft], systems: Sequence[System], plain: Trial, course: Course
+) -> Trial:
+    """The ensemble of those that neither blow up on a changed input nor are far behind."""
+    runs = probed(Ensemble((*systems, *plain.ensemble.systems)), course)
+    with np.errstate(all="ignore"):
+        distances = np.mean((runs[:-1] - runs[-1]) ** 2, axis=1).max(axis=1)
+        places = np.flatnonzero(distances < course.policy.caution.astray**2)
+        if course.options.members is not None or not len(places):
+            places = np.arange(len(drafts))
+        kept = places[tolerated([drafts[k] for k in places], course)]
+        # A lone member needs a witness.
+        witnesses = kept if len(kept) > 1 else np.argsort([draft.misfit for draft in drafts])[:2]
+        doubt = np.nan_to_num(spread_of(runs[witnesses]).mean(axis=0), nan=np.inf)
+    return Trial.of(Ensemble(tuple(systems[k] for k in kept)), course)._replace(doubt=doubt)
 
 
 def _cautious(linear: Draft, plain: Trial, course: Course) -> list[Trial]:
@@ -157,7 +165,7 @@ def _cautious(linear: Draft, plain: Trial, course: Course) -> list[Trial]:
     pairs = sample.each(train, range(max(rule.starts, course.members)), 0.9)
     risks = [Trial.of(Ensemble((system,)), course).risk for _, system in pairs]
     kept = np.argsort(risks)[: course.options.members or rule.members]
-    return [_judged([pairs[k][0] for k in kept], [pairs[k][1] for k in kept], course)]
+    return [_judged([pairs[k][0] for k in kept], [pairs[k][1] for k in kept], plain, course)]
 
 
 def _with_integrators(drafts: Sequence[Draft], course: Course) -> list[Draft]:

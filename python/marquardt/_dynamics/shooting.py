@@ -235,7 +235,7 @@ class Trainer:
         errors = self.signals.rows * self.signals.y.shape[1]
         prior, share = self.policy.prior, self.signals.rows / self.signals.records[:, 1].sum()
         # The rows beyond a sample will pay for their part.
-        return float(draft.misfit + max(prior.occam * share, 1) * complexity / errors)
+        return float(draft.misfit + max(prior.penalty * share, 1) * complexity / errors)
 
     def drift(self, draft: Draft) -> float:
         """The log of how much larger its MSE is if it runs on from the start of a segment through
