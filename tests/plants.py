@@ -45,7 +45,8 @@ def mixer(steps, seed):
     """A valve, a mode and a fixed setting drive a level and a pressure of very different sizes."""
     valve, is_on = held(steps, 4, seed), held(steps, 9, seed + 1) > 0
     u = pd.DataFrame({"valve": 50 + 10 * valve, "mode": np.where(is_on, "on", "off"), "fixed": 3.0})
-    level, pressure = lag(valve + is_on, 4), lfilter([0] * 5 + [0.3], [1, -0.7], np.tanh(valve + is_on))
+    level = lag(valve + is_on, 4)
+    pressure = lfilter([0] * 5 + [0.3], [1, -0.7], np.tanh(valve + is_on))
     return u, pd.DataFrame({"level": 1e-3 * level, "same": 7.0, "pressure": 1e5 + 1e4 * pressure})
 
 

@@ -69,7 +69,8 @@ void with_free_run(const FreeRun& problem, py::handle x, int threads, const Body
 
 py::array free_run_errors(const FreeRun& problem, py::handle x, int threads) {
   Vector errors(problem.segments->outputs());
-  with_free_run(problem, x, threads, [&](Sums& sums, ConstSpan at, Team&) { sums.value(at, errors); });
+  with_free_run(problem, x, threads,
+                [&](Sums& sums, ConstSpan at, Team&) { sums.value(at, errors); });
   return copy_of(errors);
 }
 
@@ -119,7 +120,8 @@ void free_run_trajectory(const FreeRun& problem, py::handle x, Array states, int
 py::tuple track_system(const Array& W, const Array& N, const Array& noise, const Array& starts,
                        const Array& spread, Index trial_rows, const Array& u, const Array& y,
                        Index ahead, bool with_states) {
-  const Index n = starts.shape(1), m = u.shape(1), p = y.shape(1), h = W.shape(0), rows = u.shape(0);
+  const Index n = starts.shape(1), m = u.shape(1), p = y.shape(1), h = W.shape(0),
+              rows = u.shape(0);
   require_shape(W, h, n + m + 1);
   require_shape(N, n + p, n + m + 1 + h);
   require_shape(noise, n + p, n + p);
@@ -129,7 +131,8 @@ py::tuple track_system(const Array& W, const Array& N, const Array& noise, const
   require_shape(y, std::min(y.shape(0), rows), p);
   if (ahead < 1 || ahead > rows + 1) throw py::value_error("ahead does not fit the rows");
   const TrackedSystem system{
-      .recurrence = {.states = n, .inputs = m, .outputs = p, .hidden = h, .W = W.data(), .N = N.data()},
+      .recurrence =
+          {.states = n, .inputs = m, .outputs = p, .hidden = h, .W = W.data(), .N = N.data()},
       .noise = noise.data(),
       .starts = starts.data(),
       .start_count = starts.shape(0),

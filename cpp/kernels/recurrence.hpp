@@ -71,7 +71,8 @@ struct Extents {
 // The state of a segment that has ended is 0, so that it cannot overflow.
 MQ_INLINE void carry(const double* next, const double* alive, Index states, double* x) {
   const auto goes_on = load(alive) > 0;
-  for (Index i = 0; i < states * slot; i += slot) store(x + i, goes_on ? load(next + i) : Doubles{});
+  for (Index i = 0; i < states * slot; i += slot)
+    store(x + i, goes_on ? load(next + i) : Doubles{});
 }
 
 void run_free(const Recurrence& r, const Runs& runs, bool taped, double* x, double* squares,
@@ -114,7 +115,8 @@ void bend_runs(const Recurrence& r, const Recurrence& change, const Runs& runs, 
       store(second + i, Doubles{});
     }
     for (Index t = 0; t < runs.steps; ++t) {
-      const double *data = runs.data + t * e.data + lane, *a = runs.tape + t * e.width * slot + lane;
+      const double *data = runs.data + t * e.data + lane,
+                   *a = runs.tape + t * e.width * slot + lane;
       weigh(r.W, e.h, e.z, first, first + e.z * slot);
       weigh_onto(change.W, e.h, e.z, a, first + e.z * slot);
       weigh(r.W, e.h, e.z, second, second + e.z * slot);
@@ -143,7 +145,8 @@ void pull_back(const Recurrence& r, const Runs& runs, const double* factors, dou
   double *above = work, *direct = above + rows * slot, *units = direct + e.n * slot;
   for (Index lane = 0; lane < runs.segments; lane += lanes) {
     for (Index t = runs.steps - 1; t >= 0; --t) {
-      const double *data = runs.data + t * e.data + lane, *a = runs.tape + t * e.width * slot + lane;
+      const double *data = runs.data + t * e.data + lane,
+                   *a = runs.tape + t * e.width * slot + lane;
       carry(dx + lane, data + e.alive, e.n, above);
       for (Index k = 0; k < e.p; ++k) {
         const Doubles v = load(runs.v + (t * e.p + k) * slot + lane);

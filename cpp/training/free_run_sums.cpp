@@ -117,7 +117,8 @@ void FreeRunSums::pull(ConstSpan x, ConstSpan dx, Span out) {
     kernels().recurrence.pull_back(r, runs, output_weights().data(), space.pulled.data(),
                                    &space.pulled[in_W * slot], space.x.data(), space.work.data());
     for (Index i = 0; i < runs.segments * n; ++i) {
-      out[problem_.weights() + first * n + i] = problem_.start_scale * space.x[i % n * slot + i / n];
+      out[problem_.weights() + first * n + i] =
+          problem_.start_scale * space.x[i % n * slot + i / n];
     }
   };
   for_each_batch(r, x, true, 16.0 * static_cast<double>(size), pull_batch);
@@ -169,7 +170,8 @@ void FreeRunSums::arrow_equations(ConstSpan x, StripMatrix& A, Border& border, S
       sums[group].add(runs, s, g.subspan(shared + s * n, n), team_, worker);
     }
   };
-  for_each_batch(weights.recurrence(), x, true, static_cast<double>(shared * shared) / 2, add_batch);
+  for_each_batch(weights.recurrence(), x, true, static_cast<double>(shared * shared) / 2,
+                 add_batch);
 
   std::fill_n(g.begin(), shared, 0.0);
   for (const SegmentGram& sum : sums) add(1, sum.gradient(), g.first(shared));

@@ -65,7 +65,8 @@ void SegmentGram::restart() {
 void SegmentGram::add(const Runs& runs, Index segment, Span start_gradient, Team& team,
                       int worker) {
   const Segments& segments = *problem_.segments;
-  const Index lane = segment % slot, outputs = recurrence_.outputs, length = segments[segment].length;
+  const Index lane = segment % slot, outputs = recurrence_.outputs,
+              length = segments[segment].length;
   const double* roots = runs.data + (recurrence_.inputs + outputs) * slot + lane;
   restart();
   Index rows = 0;

@@ -150,7 +150,8 @@ void track(const TrackedSystem& system, const Signals& signals, Index ahead, dou
       team.check(0, work);
     }
     if (last) return;
-    for (Belief& belief : beliefs) stepper.absorb(belief, signals.u + known * m, signals.y + known * p);
+    for (Belief& belief : beliefs)
+      stepper.absorb(belief, signals.u + known * m, signals.y + known * p);
     team.check(0, work * static_cast<double>(beliefs.size()));
   }
 }

@@ -21,6 +21,6 @@ def correlations(later: Array, earlier: Array, lags: int) -> Array:
 def redundancy(errors: Array) -> float:
     """How many neighbouring errors say as much as one independent error: 1 + 2Σρ² (Bartlett)."""
     lags = len(errors) // 8
-    chance = 2 * lags / max(np.count_nonzero(~np.isnan(errors)), 1)
+    chance = 2 * lags / max(int(np.count_nonzero(~np.isnan(errors))), 1)
     rho = correlations(errors, errors, lags)[1:]
     return max(float(1 + 2 * rho @ rho) / (1 + chance), 1.0)

@@ -79,7 +79,7 @@ class Intake(NamedTuple):
 
 def _features(wild: Indices, inputs: int, outputs: Columns) -> Indices:
     """The encoded output of each wild value; any for those of inputs."""
-    return np.minimum(np.searchsorted(outputs.kept, wild[1] - inputs), outputs.width - 1)
+    return np.asarray(np.searchsorted(outputs.kept[:-1], wild[1] - inputs))
 
 
 def _set_aside(y: Array, wild: Indices, inputs: int, outputs: Columns) -> tuple[Indices, Array]:

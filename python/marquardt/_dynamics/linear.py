@@ -60,7 +60,7 @@ def linear_models(trainer: Trainer, taps: Taps, orders: Iterable[int]) -> dict[i
 
 def _past(signals: Signals, taps: Taps, steps: Indices, horizon: int) -> Array:
     lags = range(1, horizon + 1)
-    return np.c_[lagged(signals.filled, steps, lags), lagged(signals.inputs(taps), steps, lags)]
+    return np.hstack([lagged(side, steps, lags) for side in (signals.filled, signals.inputs(taps))])
 
 
 def _subspace(signals: Signals, taps: Taps, horizon: int) -> Array:

@@ -118,7 +118,8 @@ class NarxFit:
         return model
 
     def one_step(self, lags: Lags) -> NarxModel:
-        windows, start, linear = Windows.of(self.given, self.weights, lags), self.start, []
+        windows, start = Windows.of(self.given, self.weights, lags), self.start
+        linear: list[Description] = []
 
         def fitted(start: Description | None, options: FitOptions) -> Description:
             cleaned = Cleaned.of(windows, start, options, self.pacing)
@@ -184,7 +185,7 @@ class NarxFit:
         """Of each output, without its extremes."""
         y = np.vstack([y for _, y in self.given.signals])
         low, high = np.nanquantile(y, [0.16, 0.84], axis=0)
-        return np.maximum((high - low) / 2, 1e-300)
+        return np.asarray(np.maximum((high - low) / 2, 1e-300))
 
 
 def _of_regressors(model: Description, lags: Lags) -> Description:

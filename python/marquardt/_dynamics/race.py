@@ -89,7 +89,7 @@ def entrants(linear: Sequence[Sequence[Draft]], course: Course) -> list[Runner]:
     least, most = race.starts
     starts = min(max(race.start_rows // course.signals.rows, least), most)
     starts = max(
-        starts, math.ceil(2 * course.members / (len(linear) * max(np.count_nonzero(sizes), 1)))
+        starts, math.ceil(2 * course.members / (len(linear) * max(sum(map(bool, sizes)), 1)))
     )
     runners: list[Runner] = []
     for drafts in linear:

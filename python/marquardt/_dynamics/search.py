@@ -136,7 +136,7 @@ def _judged(
         places = np.flatnonzero(distances < course.policy.caution.astray**2)
         if course.options.members is not None or not len(places):
             places = np.arange(len(drafts))
-        kept = places[tolerated([drafts[k] for k in places], course)]
+        kept = places[tolerated([drafts[k] for k in places.tolist()], course)]
         # A lone member needs a witness.
         witnesses = kept if len(kept) > 1 else np.argsort([draft.misfit for draft in drafts])[:2]
         doubt = np.nan_to_num(spread_of(runs[witnesses]).mean(axis=0), nan=np.inf)

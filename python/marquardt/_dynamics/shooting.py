@@ -53,7 +53,7 @@ class Draft:
 
     @property
     def states(self) -> int:
-        return self.x0.shape[1]
+        return int(self.x0.shape[1])
 
     @property
     def hidden(self) -> int:

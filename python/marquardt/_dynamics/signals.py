@@ -80,7 +80,7 @@ class Signals:
         origin, length = self.records[np.searchsorted(self.records[:, 0], first, "right") - 1].T
         begin = np.maximum(first, origin + before)
         end = np.minimum(first + size, origin + length - after)
-        return np.column_stack([begin, end - begin])[end > begin]
+        return np.compress(end > begin, np.column_stack([begin, end - begin]), axis=0)
 
     def sample(self, rows: int, pieces: int) -> Signals:
         """About so many rows, in pieces that are spread evenly. Each is the one of its neighbours

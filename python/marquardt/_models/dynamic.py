@@ -24,6 +24,9 @@ from marquardt._models.linearizing import state_space, steady_state
 from marquardt._models.model import Model
 from marquardt._models.narx import NarxModel
 
+# Members share their data, so their spread shows only a part of their error.
+_SPREAD_FACTOR = 2.0
+
 
 class DynamicModel:
     """Nonlinear state-space models of one system, from `fit_dynamics`. Results are their median,
@@ -168,7 +171,7 @@ class DynamicModel:
         runs = self._runs(lambda system: system.simulate(Z, Y))
         results = [self._decoded(runs, len(Z))]
         if level is not None:
-            spread = 0.0 if runs is None else spread_of(runs)
+            spread = 0.0 if runs is None else _SPREAD_FACTOR * spread_of(runs)
             reach = NormalDist().inv_cdf((1 + level) / 2) * np.sqrt(model.noise + spread)
             sides = [self._decoded(runs, len(Z), sign * reach) for sign in (-1, 1)]
             results += [np.minimum(*sides), np.maximum(*sides)]
@@ -192,6 +195,7 @@ class DynamicModel:
 
     def _pull(self, result: Array, narx: Array) -> Array:
         """The NARX model's share of the way to its own result, where it has one."""
+        assert self._description.shares is not None
         with np.errstate(all="ignore"):
             pull = self._description.shares * (narx - result)
         return np.where(np.isfinite(pull), pull, 0)
