@@ -10,12 +10,19 @@ namespace {
 class BoundCommittee {
  public:
   // Each member is (layout, x, share).
-  BoundCommittee(const py::tuple& members, Encoder inputs, Encoder outputs)
-      : owners_(members),
+  BoundCommittee(const py::tuple& members, const py::tuple& fallback, Vector gains, Encoder inputs,
+                 Encoder outputs)
+      : owners_(py::make_tuple(members, fallback)),
         inputs_(std::move(inputs)),
         outputs_(std::move(outputs)),
         members_(view(members)),
-        committee_(members_, &outputs_) {}
+        fallback_(view(fallback)),
+        gains_(std::move(gains)),
+        committee_(members_, &outputs_, {fallback_, gains_}) {
+    if (!fallback_.empty() && (members_.empty() || std::ssize(gains_) != outputs_.width())) {
+      throw py::value_error("the fallback does not fit the committee");
+    }
+  }
   BoundCommittee(const BoundCommittee&) = delete;
   BoundCommittee& operator=(const BoundCommittee&) = delete;
 
@@ -89,7 +96,8 @@ class BoundCommittee {
 
   py::tuple owners_;
   Encoder inputs_, outputs_;
-  std::vector<Member> members_;
+  std::vector<Member> members_, fallback_;
+  Vector gains_;
   Committee committee_;
 };
 
@@ -177,7 +185,7 @@ void bind_model(py::module_& module) {
       .def("decode", decode);
 
   py::class_<BoundCommittee>(module, "Committee")
-      .def(py::init<const py::tuple&, Encoder, Encoder>())
+      .def(py::init<const py::tuple&, const py::tuple&, Vector, Encoder, Encoder>())
       .def("predict", &BoundCommittee::predict)
       .def("try_predict", &BoundCommittee::try_predict)
       .def("derivative", &BoundCommittee::derivative)

@@ -1,15 +1,22 @@
 #include "training/committee.hpp"
 
+#include <utility>
+
 #include "linalg/vectors.hpp"
 #include "training/blocks.hpp"
 
 namespace marquardt {
 
-Committee::Committee(std::span<const Member> members, const Encoder* outputs)
-    : members_(members), outputs_(outputs) {
-  for (const Member& member : members) {
-    if (largest_ == nullptr || member.layout->rows() > largest_->rows()) largest_ = member.layout;
-    work_ += member.layout->work();
+Committee::Committee(std::span<const Member> members, const Encoder* outputs, Fallback fallback)
+    : members_(members),
+      outputs_(outputs),
+      fallback_(fallback),
+      slots_(fallback.members.empty() ? 1 : 5) {
+  for (const auto& group : {members, fallback.members}) {
+    for (const Member& member : group) {
+      if (largest_ == nullptr || member.layout->rows() > largest_->rows()) largest_ = member.layout;
+      work_ += member.layout->work();
+    }
   }
 }
 
@@ -21,19 +28,60 @@ void Committee::fill_constants(Index rows, double* out, Index ld_out) const {
   for (Index q = 0; q < rows; ++q) std::ranges::copy(outputs_->constants, out + q * ld_out);
 }
 
+// With `squares`, this is West's update (1979) of a weighted mean and variance.
+void Committee::add_up(std::span<const Member> members, Pass& pass, double* sum,
+                       double* squares) const {
+  const Index size = largest_->outputs() * pass.ld();
+  std::fill_n(sum, size, 0.0);
+  if (squares != nullptr) std::fill_n(squares, size, 0.0);
+  double total = 0;
+  for (const Member& member : members) {
+    pass.use(*member.layout);
+    pass.forward(member.x);
+    const double* a = pass.a(member.layout->depth());
+    if (squares == nullptr) {
+      add(member.share, ConstSpan(a, size), Span(sum, size));
+      continue;
+    }
+    const double before = std::exchange(total, total + member.share), step = member.share / total;
+    for (Index i = 0; i < size; ++i) {
+      const double departure = a[i] - sum[i];
+      sum[i] += step * departure;
+      squares[i] += before * step * departure * departure;
+    }
+  }
+}
+
+Committee::Sums Committee::sum_members(Pass& pass) const {
+  pass.use(*largest_);
+  const auto rows = [&](Index slot) { return pass.slot(slot, largest_->depth()); };
+  if (fallback_.members.empty()) {
+    const Sums sums{.mean = rows(0), .plain = nullptr, .variance = nullptr, .trust = nullptr};
+    add_up(members_, pass, sums.mean, nullptr);
+    return sums;
+  }
+  const Sums sums{.mean = rows(1), .plain = rows(2), .variance = rows(3), .trust = rows(4)};
+  add_up(members_, pass, sums.mean, sums.variance);
+  add_up(fallback_.members, pass, sums.plain, nullptr);
+  const Index ld = pass.ld();
+  std::fill_n(sums.trust, ld, 0.0);
+  for (Index k = 0; k < largest_->outputs(); ++k) {
+    add(fallback_.gains[k], ConstSpan(sums.variance + k * ld, ld), Span(sums.trust, ld));
+  }
+  for (Index q = 0; q < ld; ++q) sums.trust[q] = 1 / (1 + sums.trust[q] * sums.trust[q]);
+  return sums;
+}
+
 void Committee::predict_block(Pass& pass, double* out, Index ld_out) const {
   const Index units = largest_->outputs(), ld = pass.ld(), samples = pass.samples();
   if (outputs_ == nullptr) {
     pass.forward(members_[0].x);
     return write_rows(pass.a(largest_->depth()), ld, units, samples, out, ld_out);
   }
-  pass.use(*largest_);
-  const Span sum(pass.slot(0, largest_->depth()), units * ld);  // beyond every member's activations
-  std::ranges::fill(sum, 0.0);
-  for (const Member& member : members_) {
-    pass.use(*member.layout);
-    pass.forward(member.x);
-    add(member.share, ConstSpan(pass.a(member.layout->depth()), sum.size()), sum);
+  const auto [sum, plain, variance, trust] = sum_members(pass);
+  for (Index k = 0; plain != nullptr && k < units; ++k) {
+    for (Index q = 0, i = k * ld; q < samples; ++q, ++i)
+      sum[i] += (1 - trust[q]) * (plain[i] - sum[i]);
   }
   if (units < outputs()) fill_constants(samples, out, ld_out);
   for (Index k = 0; k < units; ++k) {
@@ -46,7 +94,7 @@ void Committee::predict_block(Pass& pass, double* out, Index ld_out) const {
 void Committee::predict(const Table& P, double* out, Team& team) const {
   if (members_.empty()) return fill_constants(P.rows(), out, outputs());
   for_each_block(
-      *largest_, P, outputs_ != nullptr ? 1 : 0, work_, team,
+      *largest_, P, outputs_ != nullptr ? slots_ : 0, work_, team,
       [&](Pass& pass, Index first) { predict_block(pass, out + first * outputs(), outputs()); });
 }
 
@@ -55,7 +103,7 @@ Index Committee::predict_in_order(const Table& P, double* out, Index ld_out, Tea
     fill_constants(P.rows(), out, ld_out);
     return P.rows();
   }
-  Pass pass(*largest_, 1, 1);
+  Pass pass(*largest_, 1, slots_);
   pass.begin(1);
   for (Index q = 0; q < P.rows(); ++q, out += ld_out) {
     P.read({.first = q, .count = 1}, pass.a(0), 1);
@@ -66,25 +114,58 @@ Index Committee::predict_in_order(const Table& P, double* out, Index ld_out, Tea
   return P.rows();
 }
 
+// With a fallback, ∂y = w·∂ā + (1 − w)·∂plain + (ā − plain)·∂w, where ∂w = −2u·w²·∂u and
+// ∂u = 2 Σ_k gains_k Σ_m share_m·(a_mk − ā_k)·∂a_mk.
 void Committee::derivative(const Table& P, const Encoder& inputs, double* out, Team& team) const {
   if (members_.empty()) return;
   const Index units = largest_->outputs(), width = inputs.columns(), stride = outputs() * width;
-  const double work = work_ * static_cast<double>(1 + units);
-  for_each_block(*largest_, P, 1, work, team, [&](Pass& pass, Index first) {
-    for (const Member& member : members_) {
-      pass.use(*member.layout);
-      pass.forward(member.x);
-      for (Index k = 0; k < units; ++k) {
-        const Feature& output = outputs_->features[k];
-        pass.differentiate_output(member.x, k, member.share * output.scale, 0, 0);
-        for (Index j = 0; j < P.columns(); ++j) {
-          const Feature& input = inputs.features[j];
-          if (!input.has_slope()) continue;
-          const double* slope = pass.slot(0, 0) + j * pass.ld();
-          double* entry = out + first * stride + output.column * width + input.column;
-          for (Index q = 0; q < pass.samples(); ++q) entry[q * stride] += slope[q] * input.gain;
+  const double work = work_ * static_cast<double>(2 + units);
+  const bool blends = !fallback_.members.empty();
+  for_each_block(*largest_, P, slots_, work, team, [&](Pass& pass, Index first) {
+    const Index ld = pass.ld(), samples = pass.samples();
+    const Sums sums = blends ? sum_members(pass) : Sums{};
+    Vector trust_slopes(blends ? P.columns() * ld : 0), factors(blends ? ld : 0);
+    // Adds weight(q)·slopes[j][q] to the derivatives of output k.
+    const auto accumulate = [&](Index k, const double* slopes, const auto& weight) {
+      const Feature& output = outputs_->features[k];
+      for (Index j = 0; j < P.columns(); ++j) {
+        const Feature& input = inputs.features[j];
+        if (!input.has_slope()) continue;
+        double* entry = out + first * stride + output.column * width + input.column;
+        const double gain = output.scale * input.gain;
+        for (Index q = 0; q < samples; ++q)
+          entry[q * stride] += gain * weight(q) * slopes[j * ld + q];
+      }
+    };
+    const auto differentiate = [&](std::span<const Member> members, const auto& visit) {
+      for (const Member& member : members) {
+        pass.use(*member.layout);
+        pass.forward(member.x);
+        for (Index k = 0; k < units; ++k) {
+          pass.differentiate_output(member.x, k, member.share, 0, 0);
+          visit(k, pass.slot(0, 0), pass.a(member.layout->depth()) + k * ld);
         }
       }
+    };
+    differentiate(members_, [&](Index k, const double* slopes, const double* a) {
+      if (!blends) return accumulate(k, slopes, [](Index) { return 1.0; });
+      accumulate(k, slopes, [&](Index q) { return sums.trust[q]; });
+      for (Index q = 0; q < samples; ++q) {
+        double u = 0;
+        for (Index c = 0; c < units; ++c) u += fallback_.gains[c] * sums.variance[c * ld + q];
+        const double w = sums.trust[q];
+        factors[q] = -4 * u * w * w * fallback_.gains[k] * (a[q] - sums.mean[k * ld + q]);
+      }
+      for (Index i = 0; i < P.columns() * ld; i += ld) {
+        for (Index q = 0; q < samples; ++q) trust_slopes[i + q] += factors[q] * slopes[i + q];
+      }
+    });
+    differentiate(fallback_.members, [&](Index k, const double* slopes, const double* /*a*/) {
+      accumulate(k, slopes, [&](Index q) { return 1 - sums.trust[q]; });
+    });
+    for (Index k = 0; blends && k < units; ++k) {
+      accumulate(k, trust_slopes.data(),
+                 [&](Index q) { return sums.mean[k * ld + q] - sums.plain[k * ld + q]; });
     }
   });
 }

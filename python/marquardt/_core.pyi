@@ -87,6 +87,8 @@ class Committee:
     def __init__(
         self,
         members: tuple[tuple[Layout, _Array, float], ...],
+        fallback: tuple[tuple[Layout, _Array, float], ...],
+        gains: Sequence[float],
         inputs: Encoder,
         outputs: Encoder,
         /,

@@ -18,6 +18,12 @@ class Fold(NamedTuple):
     training: Data
     held: Data
 
+    def apart_from(self, other: Fold) -> Fold:
+        """These training rows, split again as `other` splits them."""
+        rows, held = self.training.row_numbers(), other.held.row_numbers()
+        kept = np.isin(rows, held, invert=True)
+        return Fold(self.training.part(np.flatnonzero(kept)), other.held)
+
 
 class Splitter(Protocol):
     """A rule for which rows are held out together."""
@@ -41,9 +47,36 @@ class Stratified:
         return folds
 
 
+@dataclass(frozen=True, eq=False)
+class Grouped:
+    """Folds of about equal sizes that keep each group whole. `groups` has a number for each row."""
+
+    groups: Indices
+
+    def assign(self, count: int, seed: int) -> Indices:
+        _, groups, sizes = np.unique(self.groups, return_inverse=True, return_counts=True)
+        random = _core.Random(seed, _core.Use.split, 2).uniform(len(sizes))
+        places = np.arange(len(sizes)) % (2 * count)
+        folds = np.empty(len(sizes), dtype=np.intp)
+        # From the largest down, forth and back.
+        folds[np.lexsort((random, -sizes))] = np.minimum(places, 2 * count - 1 - places)
+        return folds[groups]
+
+
+def in_blocks(rows: int, count: int) -> Indices:
+    """Groups of consecutive rows."""
+    return np.arange(rows) * count // rows
+
+
 def split(data: Data, splitter: Splitter, count: int, seed: int) -> list[Fold]:
     """Up to `count` folds. None of them holds out all the values of an output."""
     folds, present = splitter.assign(count, seed), data.encoded_targets()[1] > 0
-    folds[present.argmax(axis=0)[~present.all(axis=0)]] = -1
+    for own in present.T[~present.all(axis=0)]:
+        if len(np.unique(folds[own])) == 1:
+            folds[own.argmax()] = -1
     sides = ((np.flatnonzero(folds != k), np.flatnonzero(folds == k)) for k in range(count))
-    return [Fold(data.part(training), data.part(held)) for training, held in sides if len(held)]
+    return [
+        Fold(data.part(training), data.part(held))
+        for training, held in sides
+        if len(held) and len(training)
+    ]

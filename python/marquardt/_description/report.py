@@ -19,6 +19,16 @@ class Report:
             classifier, the share of them that it gets wrong.
         scored_rows: If not 0, `training_error` is from a sample of so many rows.
         tried: The hidden layers that were compared on held-out rows, such as "12-12".
+        cut_short: Whether the caller's `epochs` stopped a member.
+        held_out_error: Like `training_error`, for rows that were not trained on; with `groups`,
+            for new groups. It is empty if there were too few rows.
+        linear_error: Likewise for a linear model.
+        held_out: How rows were held out, and why.
+        tried_errors: For each of `tried`, its least held-out error over the linear model's.
+        dependence: What the fit found to tie rows together, if anything.
+        dependent_error: The held-out error when such rows are held out together.
+        class_rows: For a classifier, the training rows of each class.
+        class_recall: The share of each class's held-out rows that got its label; −1 if none were.
         suspects: The positions of the rows with a value that was set aside as wild.
         set_aside: What was done about them.
     """
@@ -33,3 +43,12 @@ class Report:
     tried: tuple[str, ...] = ()
     suspects: tuple[int, ...] = ()
     set_aside: str = ""
+    cut_short: bool = False
+    held_out_error: tuple[float, ...] = ()
+    linear_error: tuple[float, ...] = ()
+    held_out: str = ""
+    tried_errors: tuple[float, ...] = ()
+    dependence: str = ""
+    dependent_error: tuple[float, ...] = ()
+    class_rows: tuple[int, ...] = ()
+    class_recall: tuple[float, ...] = ()

@@ -7,13 +7,19 @@ from collections.abc import Callable, Iterable
 
 import numpy as np
 
-from marquardt._base.text import counted, enumerated
+from marquardt._base.text import MOST_LISTED, counted, enumerated
 from marquardt._data.encoding import Encoding
+from marquardt._description.committee import Committee
 from marquardt._description.description import Description
 from marquardt._description.report import Report
 from marquardt._optimize.stop import Stop
 
-_CAVEAT = "These are not test errors: expect larger ones on new data."
+_MOST_OUTPUTS = 3
+# The stops that the user can do something about.
+_ADVICE = {
+    Stop.TIME: "a larger time_limit may give a better model",
+    Stop.DIVERGED: "use a smaller learning rate, or leave the method to fit",
+}
 
 
 def headline(model: Description, title: str = "Model", output: str = "output") -> str:
@@ -22,47 +28,86 @@ def headline(model: Description, title: str = "Model", output: str = "output") -
 
 
 def summary(model: Description) -> str:
-    """What was fitted, why it stopped, and how well it fits the training rows."""
-    lines = _describe(model, "Model", "output")
-    if model.report is not None:
-        rmse = _by_output(model, [f"{error:.4g}" for error in model.report.training_error])
-        lines.append(_line("Training RMSE", rmse + _scored(model.report)))
-    if model.uncertainty is not None:
-        noise = model.outputs.in_units(np.sqrt(model.uncertainty.noise))
-        shown = [
-            f"{n:.3%}" if is_log else f"{n:.4g}"
-            for n, is_log in zip(noise, model.outputs.are_logarithms, strict=True)
-        ]
-        lines.append(_line("Noise estimate", _by_output(model, shown)))
-    else:
+    """How well the model does on rows that it was not trained on, and how it came about."""
+    lines, report = [f"Model: {_outline(model, 'output')}"], model.report
+    if report is not None:
+        outputs = _worst_outputs(model, report)
+        lines += _errors(report, "RMSE", lambda errors: _by_output(model, errors, outputs))
+    if model.uncertainty is None:
         lines.append(_line("Error bars", "none"))
-    return "\n".join(lines if model.report is None else [*lines, _CAVEAT])
+    return "\n".join(lines + _origin(model))
 
 
 def classifier_summary(model: Description, classes: Iterable[object]) -> str:
     """Likewise for the model of a classifier's probabilities."""
-    lines = _describe(model, "Classifier", "class")
-    lines.insert(1, _line("Classes", enumerated(map(repr, classes))))
-    if model.report is not None:
-        wrong = f"{model.report.training_error[0]:.2%} of the labels"
-        lines += [_line("Training error", wrong + _scored(model.report)), _CAVEAT]
-    return "\n".join(lines)
+    lines, report = [f"Classifier: {_outline(model, 'class')}"], model.report
+    entries = list(map(repr, classes))
+    if report is not None:
+        lines += _errors(report, "error", lambda errors: f"{errors[0]:.2%}")
+        for k, rows in enumerate(report.class_rows[: len(entries)]):
+            recall = (*report.class_recall, *[-1] * len(entries))[k]
+            found = f", {recall:.0%} held-out recall" if recall >= 0 else ""
+            entries[k] += f" ({counted(rows, 'row')}{found})"
+        if len(report.class_recall) == len(entries) > MOST_LISTED:  # the worst first
+            entries = [entries[k] for k in np.argsort(report.class_recall)]
+    return "\n".join([*lines, _line("Classes", enumerated(entries)), *_origin(model)])
 
 
-def _scored(report: Report) -> str:
-    return f" (on {report.scored_rows:,} of the rows)" if report.scored_rows else ""
+def _errors(report: Report, measure: str, shown: Callable[[tuple[float, ...]], str]) -> list[str]:
+    sample = f" (on {report.scored_rows:,} of the rows)" if report.scored_rows else ""
+    training = _line(f"Training {measure}", shown(report.training_error) + sample)
+    if not report.held_out_error:
+        return [training + "; expect more on new rows"]
+    linear = f"   (a linear model: {shown(report.linear_error)})" if report.linear_error else ""
+    lines = [_line(f"Held-out {measure}", shown(report.held_out_error) + linear)]
+    if report.dependent_error:
+        found = f"{shown(report.dependent_error)}, since there are {report.dependence}"
+        lines.append(_line("For a new group", found))
+    return [*lines, training, _line("Held out", report.held_out)]
 
 
-def _describe(model: Description, title: str, output: str) -> list[str]:
+def _worst_outputs(model: Description, report: Report) -> list[int]:
+    """All of a few, or else those with the largest errors for their spread."""
+    outputs, errors = model.outputs, np.array(report.held_out_error or report.training_error)
+    if outputs.count <= _MOST_OUTPUTS or len(errors) != outputs.count:
+        return list(range(min(len(errors), outputs.count)))
+    ends = outputs.decode(np.outer([-1, 1], np.ones(outputs.width)))
+    with np.errstate(all="ignore"):
+        relative = np.nan_to_num(errors / np.abs(ends[1] - ends[0]))
+    return [int(k) for k in np.argsort(-relative, kind="stable")[:_MOST_OUTPUTS]]
+
+
+def _by_output(model: Description, errors: tuple[float, ...], shown: list[int]) -> str:
+    outputs, figures = model.outputs, []
+    for k in (k for k in shown if k < len(errors)):
+        label = f"output {k}" if outputs.names is None else repr(outputs.names[k])
+        figures.append(f"{errors[k]:.4g}" if outputs.count == 1 else f"{label} {errors[k]:.4g}")
+    return ", ".join(figures) + (
+        f", the worst of {outputs.count:,}" if len(shown) < outputs.count else ""
+    )
+
+
+def _origin(model: Description) -> list[str]:
     """The lines that all kinds of model share."""
-    lines = [f"{title}: {_outline(model, output)}"]
-    if model.committee.networks:
-        shapes = Counter("-".join(map(str, net.sizes)) for net in model.committee.networks)
-        lines.append(_line("Networks", enumerated(f"{n} × {shape}" for shape, n in shapes.items())))
+    report, committee = model.report, model.committee
+    lines = [] if report is None else [_line("Training rows", f"{report.rows:,}")]
+    if report is not None and report.suspects:
+        rows = enumerated(map(str, report.suspects))
+        lines += [_line("Set aside", report.set_aside), _line("Suspect rows", rows)]
     lines += _encodings(model)
     if unused := model.inputs.unused.tolist():
         lines.append(_line("Unused inputs", enumerated(map(model.inputs.label, unused))))
-    return lines if model.report is None else lines + _training(model.report)
+    if committee.networks:
+        fallback = (
+            f"; away from the rows, {_shapes(committee.fallback)}" if committee.fallback else ""
+        )
+        lines.append(_line("Networks", _shapes(committee) + fallback))
+    return lines if report is None else lines + _training(report)
+
+
+def _shapes(committee: Committee) -> str:
+    shapes = Counter("-".join(map(str, net.sizes)) for net in committee.networks)
+    return enumerated(f"{count} × {shape}" for shape, count in shapes.items())
 
 
 def _encodings(model: Description) -> list[str]:
@@ -89,19 +134,14 @@ def _encodings(model: Description) -> list[str]:
 
 
 def _training(report: Report) -> list[str]:
-    lines = [_line("Training rows", f"{report.rows:,}")]
-    if report.suspects:
-        rows = enumerated(map(str, report.suspects))
-        lines += [_line("Set aside", report.set_aside), _line("Suspect rows", rows)]
-    if report.tried:
-        lines.append(_line("Hidden units", f"cross-validated among {', '.join(report.tried)}"))
-    lines.append(_line("Method", f"{report.method}: {report.why}"))
-    if report.epochs:
-        low, high = min(report.epochs), max(report.epochs)
-        span = counted(high, "epoch") if low == high else f"{low:,} to {high:,} epochs"
-        stops = Counter(report.stops).most_common()
-        reasons = (Stop(stop).reason + (f" ({n})" if len(stops) > 1 else "") for stop, n in stops)
-        lines.append(_line("Stopped", f"after {span}: {'; '.join(reasons)}"))
+    lines = [_line("Method", f"{report.method}: {report.why}")]
+    for stop, advice in _ADVICE.items():
+        if count := report.stops.count(stop):
+            lines.append(
+                _line("Stopped", f"for {counted(count, 'network')}, {stop.reason}: {advice}")
+            )
+    if report.stops and report.cut_short:
+        lines.append(_line("Stopped", "the epochs ran out: more may give a better model"))
     return lines
 
 
@@ -110,12 +150,6 @@ def _outline(model: Description, output: str) -> str:
     members = counted(len(model.committee.networks), "network")
     weights = counted(sum(net.x.size for net in model.committee.networks), "weight")
     return f"{counted(inputs, 'input')} → {counted(outputs, output)}, {members}, {weights}"
-
-
-def _by_output(model: Description, figures: list[str]) -> str:
-    if model.outputs.names is not None:
-        figures = [f"{n!r} {f}" for n, f in zip(model.outputs.names, figures, strict=False)]
-    return enumerated(figures)
 
 
 def _line(label: str, text: str) -> str:

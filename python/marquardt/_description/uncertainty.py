@@ -5,14 +5,15 @@ from __future__ import annotations
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from marquardt import _core
-from marquardt._base.arrays import Array, Numbers, row_blocks
-from marquardt._data.columns import Columns
-from marquardt._description.committee import Committee
+from marquardt._base.arrays import Array, Indices, Mask, row_blocks
+from marquardt._description.calibration import Calibration
+from marquardt._description.committee import Committee, trust
+from marquardt._description.student import student_quantile
 from marquardt._network.network import Network
 
 # Averaging removes most of the members' spread, and their posteriors already hold some of it.
@@ -57,6 +58,10 @@ class Uncertainty:
         degrees_of_freedom: Those of the noise estimate.
         shifts: How far the predicted mean lies above the middle of the observations.
         missing: The variance that a missing cell adds, for each input.
+        weights: The `sample_weight` at which the noise is `noise`, and that of a typical row.
+        excess: Variance of the mean that the posteriors miss.
+        calibration: What held-out rows showed.
+        away: The same for the committee's fallback.
     """
 
     noise: Array
@@ -64,20 +69,71 @@ class Uncertainty:
     degrees_of_freedom: float
     shifts: Array | None = None
     missing: Array | None = None
+    weights: Array | None = None
+    excess: Array | None = None
+    calibration: Calibration | None = None
+    away: Uncertainty | None = None
 
-    def variance(
-        self, committee: Committee, inputs: Columns, table: Numbers, mean: Array, noise: bool
-    ) -> Array:
-        """Noise, the uncertainty of a typical member's weights, and their spread about `mean`."""
-        networks, shares, Z = committee.networks, committee.shares, inputs.encode(table)
-        spread = sum(s * (net(Z) - mean) ** 2 for s, net in zip(shares, networks, strict=True))
-        members = zip(networks, self.posteriors, strict=True)
-        total = np.zeros((len(Z), len(self.noise))) + (self.noise if noise else 0)
-        total += typical(shares, (posterior.output_variance(net, Z) for net, posterior in members))
+    def of_weights(self, committee: Committee, Z: Array) -> Array:
+        """The variance of a typical member's outputs."""
+        members = zip(committee.networks, self.posteriors, strict=True)
+        return typical(committee.shares, (p.output_variance(net, Z) for net, p in members))
+
+    def reaches(self, committee: Committee, query: Query, level: float | None) -> Array:
+        """From the prediction to the ends of its interval, (2, rows, outputs).
+
+        Without a level, they lie one standard deviation away.
+        """
+        mean, spread = committee.moments(query.Z)
+        variance = of_mean(self.of_weights(committee, query.Z), spread)
         if self.missing is not None:
-            columns = inputs.can_be_missing
-            total += inputs.missing(table, columns) @ self.missing[columns]
-        return np.asarray(total + _SPREAD_SHARE * spread)
+            variance += query.missing @ self.missing[query.missable]
+        if query.noisy:
+            unit, usual = (1.0, 1.0) if self.weights is None else self.weights
+            with np.errstate(divide="ignore"):
+                variance += self.noise * unit / (usual if query.weights is None else query.weights)
+        elif self.excess is not None:
+            variance += self.excess
+        ends = np.array([[-1.0], [1.0]])
+        if level is not None and self.calibration is not None and query.noisy:
+            ends = self.calibration.ends(level, self.degrees_of_freedom)
+        elif level is not None:
+            ends *= student_quantile(level, self.degrees_of_freedom)
+        factors = 1.0 if self.calibration is None else self.calibration.factors(query.Z, mean)
+        reaches: Array = ends[:, None] * np.sqrt(variance) * factors
+        if level is not None and query.noisy and self.shifts is not None:
+            reaches -= self.shifts
+        if self.away is None or committee.fallback is None or committee.gains is None:
+            return reaches
+        far, share = (
+            self.away.reaches(committee.fallback, query, level),
+            trust(spread, committee.gains),
+        )
+        squares = share * reaches * np.abs(reaches) + (1 - share) * far * np.abs(far)
+        return np.asarray(np.sign(squares) * np.sqrt(np.abs(squares)))
+
+
+class Query(NamedTuple):
+    """New rows, as error bars need them.
+
+    Attributes:
+        Z: Their encoded inputs.
+        missable: The columns that can have missing cells.
+        missing: Which of those cells are.
+        noisy: Whether the bars are for an observation, and not for the mean.
+        weights: The `sample_weight` of those observations, if it is known.
+    """
+
+    Z: Array
+    missable: Indices
+    missing: Mask
+    noisy: bool
+    weights: Array | None
+
+
+def of_mean(of_weights: Array, spread: Array) -> Array:
+    """The variance of a committee's mean, given the variance between its members."""
+    return of_weights + _SPREAD_SHARE * spread
 
 
 def typical(shares: Array, variances: Iterable[Array]) -> Array:

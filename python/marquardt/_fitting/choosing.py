@@ -2,16 +2,20 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import replace
+from itertools import product
 
 import numpy as np
 
-from marquardt._data.splits import Stratified, split
+from marquardt._data.splits import Fold, Stratified, split
 from marquardt._description.committee import Committee
 from marquardt._fitting.context import Context
+from marquardt._fitting.groups import Groups
 from marquardt._fitting.member import Choice, Member
 from marquardt._fitting.policy import by_rows
-from marquardt._fitting.search import Candidates, Family, search
+from marquardt._fitting.recipe import Recipe
+from marquardt._fitting.search import Candidates, Family, Tried, extended, search
 from marquardt._fitting.stacking import apportion
 from marquardt._fitting.task import Combination, Task
 from marquardt._fitting.training import begin_new
@@ -22,29 +26,66 @@ from marquardt._training.sampling import spaced
 
 def compare(task: Task, context: Context) -> Combination:
     """Cross-validates the task's candidates, and gives each its share."""
-    sample, budget = context.sample, context.policy.budget
-    folds = split(sample.data, task.splitter(sample), budget.folds, context.options.seed)
-    used = folds[: by_rows(budget.folds_used, sample.data.rows)]
-    tried = search(task.candidates(context), used, context)
+    sample, policy = context.sample, context.policy
+    used = by_rows(policy.budget.folds_used, sample.data.rows)
+    if sample.groups is not None and sample.groups.count <= policy.grouping.few_groups:
+        used = policy.budget.folds
+    tried = search(task.candidates(context), _folds(task, context), used, context)
+    if sample.groups is not None and context.options.method is None:
+        tried = extended(tried, _for_new_groups(tried, sample.groups, task, context), context)
     return Combination(tried, task.combine(tried, context))
+
+
+def assess(choice: Choice, task: Task, context: Context) -> Combination | None:
+    """For members that no search chose: new networks like their weightiest, and a linear one."""
+    budget, rows = context.policy.budget, context.dimensions.rows
+    folds = _folds(task, context, budget.folds if context.can_compare else rows)
+    if len(folds) < 3:
+        return None
+    leader = choice.members[int(np.argmax(choice.shares))]
+    options = context.options._replace(method=None)
+    linear = task.recipe((), replace(context, options=options))
+    own = task.recipe(leader.recipe.hidden, context)
+    used = math.ceil(len(folds) * context.policy.bars.scored_rows / rows)
+    used = len(folds) if context.sample.groups else used
+    tried = search(_just(*dict.fromkeys([linear, own])), folds, used, context)
+    return Combination(tried, np.eye(len(tried.families))[-1])
 
 
 def pilot(task: Task, context: Context) -> Combination:
-    """The same for a few small networks on a few rows. The folds depend on no encoding."""
+    """A few small networks on a few rows. The folds depend on no encoding."""
     sample, rule, seed = context.sample, context.policy.cleaning, context.options.seed
-    few = sample.data.part(spaced(min(rule.pilot_rows, sample.data.rows), sample.data.rows, seed))
-    _, present = few.encoded_targets()
-    if not present.any(axis=0).all():
-        few = sample.data
-    folds = split(few, Stratified(np.zeros(few.rows)), rule.pilot_folds, seed)
-    options = context.options._replace(method=None, epochs=None)
-    context = replace(context, sample=replace(sample, data=few), options=options)
-
-    def candidates() -> Candidates:
-        yield task.pilots(context)
-
-    tried = search(candidates(), folds, context)
+    few = sample.part(spaced(min(rule.pilot_rows, sample.data.rows), sample.data.rows, seed))
+    few = few if few.targets[1].any(axis=0).all() else sample
+    splitter = few.splitter_or(Stratified(np.zeros(few.data.rows)))
+    folds = split(few.data, splitter, rule.pilot_folds, seed)
+    context = replace(
+        context, sample=few, options=context.options._replace(method=None, epochs=None)
+    )
+    tried = search(_just(*task.pilots(context)), folds, len(folds), context)
     return Combination(tried, task.combine(tried, context))
+
+
+def _folds(task: Task, context: Context, count: int | None = None) -> list[Fold]:
+    sample, count = context.sample, count or context.policy.budget.folds
+    return split(
+        sample.data, sample.splitter_or(task.splitter(sample)), count, context.options.seed
+    )
+
+
+def _just(*recipes: Recipe) -> Candidates:
+    yield list(recipes)
+
+
+def _for_new_groups(tried: Tried, groups: Groups, task: Task, context: Context) -> list[Recipe]:
+    """The evidence counts each row as news, and so lets networks learn to recognise the groups."""
+    rule = context.policy.grouping
+    error = groups.size * float(tried.variances.mean(axis=1).min())
+    dampings = rule.dampings if (groups.shared & ~groups.identifies).any() else rule.dampings[:1]
+    return [
+        task.penalized(hidden, factor * error, context)._replace(damping=damping)
+        for hidden, factor, damping in product(rule.hidden, rule.penalties, dampings)
+    ]
 
 
 def from_search(found: Combination, task: Task, context: Context) -> Choice:
@@ -62,7 +103,7 @@ def from_search(found: Combination, task: Task, context: Context) -> Choice:
     for k, (family, count) in enumerate(zip(families, counts, strict=True)):
         more = begin_new([family.recipe] * (count - len(family.members)), context)
         for member in (family.members + more)[:count]:
-            members.append(replace(member, held_out_variance=found.tried.variances[k]))
+            members.append(replace(member, was_chosen=True))
             portions.append(shares[k] / count)
     return Choice(members, np.array(portions) / sum(portions))
 

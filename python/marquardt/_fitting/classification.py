@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
 from marquardt._base.arrays import Array
 from marquardt._data.columns import Columns
 from marquardt._data.splits import Splitter, Stratified
+from marquardt._description.committee import Committee
+from marquardt._description.report import Report
 from marquardt._fitting.context import Context, Design
 from marquardt._fitting.findings import Findings
 from marquardt._fitting.logarithms import Scores
-from marquardt._fitting.member import Choice
 from marquardt._fitting.policy import Hidden, Policy, by_rows
 from marquardt._fitting.recipe import Recipe
 from marquardt._fitting.sample import Sample
@@ -26,7 +28,7 @@ from marquardt._fitting.search import (
     pruning_variants,
 )
 from marquardt._fitting.stacking import blend
-from marquardt._fitting.task import Calibrated, Combination
+from marquardt._fitting.task import Calibrated, Combination, Fitted
 from marquardt._optimize.loss import CROSS_ENTROPY
 from marquardt._optimize.methods import LBFGS, BayesianLM, GeodesicLM
 
@@ -55,6 +57,10 @@ class Classification:
 
     def recipe(self, hidden: Hidden, context: Context) -> Recipe:
         return _recipe(hidden, context.policy.thresholds.fixed_penalty, False, context)
+
+    def penalized(self, hidden: Hidden, penalty: float, context: Context) -> Recipe:
+        # A squared error of probabilities is about a quarter of the deviance per row.
+        return _recipe(hidden, 4 * penalty, False, context)
 
     def candidates(self, context: Context) -> Candidates:
         ladder, thresholds = context.policy.ladder, context.policy.thresholds
@@ -90,22 +96,38 @@ class Classification:
         wanted = by_rows(context.policy.budget.classifier_members, context.dimensions.rows)
         return max(len(family.members), round(wanted * share))
 
-    def needs_held_out_error(self, choice: Choice, context: Context) -> bool:
-        return False
+    def calibrate(self, near: Fitted, away: Fitted | None, gains: Array | None) -> Calibrated:
+        committee = replace(_sharpened(near), fallback=away and _sharpened(away), gains=gains)
+        return Calibrated(committee, near.context.sample.outputs)
 
-    def calibrate(self, choice: Choice, found: Combination | None, context: Context) -> Calibrated:
-        committee = choice.committee()
-        factor = 1.0 if found is None else sharpness(found, context.policy)
-        for net in committee.networks:
-            net.W[-1] *= factor
-            if net.b[-1] is not None:
-                net.b[-1] *= factor
-        return Calibrated(committee, context.sample.outputs)
-
-    def error(self, predictions: Array, sample: Sample) -> tuple[float, ...]:
-        T, weights = sample.targets
-        wrong = predictions.argmax(axis=-1) != T.argmax(axis=1)
+    def error(
+        self, outputs: Array, T: Array, weights: Array, columns: Columns
+    ) -> tuple[float, ...]:
+        wrong = outputs.argmax(axis=-1) != T.argmax(axis=1)
         return (float(np.average(wrong, weights=weights[:, 0])),)
+
+    def with_classes(self, report: Report, found: Combination | None, sample: Sample) -> Report:
+        rows = np.count_nonzero(sample.targets[0], axis=0) * sample.total / sample.data.rows
+        report = replace(report, class_rows=tuple(map(round, rows.tolist())))
+        if found is None:
+            return report
+        held = found.tried.targets > 0
+        right = np.sum(
+            held & (found.outputs.argmax(axis=1)[:, None] == np.arange(len(rows))), axis=0
+        )
+        recall = np.where(held.any(axis=0), right / np.maximum(held.sum(axis=0), 1), -1)
+        return replace(report, class_recall=tuple(recall.tolist()))
+
+
+def _sharpened(fitted: Fitted) -> Committee:
+    committee, found = fitted.choice.committee(), fitted.found
+    is_own = found is not None and fitted.choice.members[0].was_chosen
+    factor = sharpness(found, fitted.context.policy) if found is not None and is_own else 1.0
+    for net in committee.networks:
+        net.W[-1] *= factor
+        if net.b[-1] is not None:
+            net.b[-1] *= factor
+    return committee
 
 
 def sharpness(found: Combination, policy: Policy) -> float:

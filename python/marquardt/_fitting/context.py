@@ -38,6 +38,11 @@ class Context:
         """Whether there are enough rows to hold some out."""
         return self.dimensions.rows >= self.policy.thresholds.rows_to_compare
 
+    @property
+    def has_time(self) -> bool:
+        """For more searching."""
+        return self.pacing.seconds_left(self.policy.budget.search_time_share) > 0
+
     def has_room(self, hidden: tuple[int, ...], weights_per_error: float) -> bool:
         """Whether the rows can pin down such a network. Many inputs count as a few."""
         inputs = min(self.dimensions.inputs, self.policy.thresholds.counted_inputs)

@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from marquardt._base.arrays import Array, Numbers, column_label
+from marquardt._base.arrays import Array, Mask, Numbers, column_label
 from marquardt._data.columns import Columns
 from marquardt._data.encoding import Encodings, Transform
 from marquardt._data.moments import Moments
@@ -28,15 +28,22 @@ class Findings:
         data: The rows of the sample, with the user's weights and unscaled columns.
         wild: For each of those rows and each output, whether its residual set it aside.
         gap_noise: For each input, the noise that a missing cell adds, over that of a full row.
+        copies: For each row, whether it only repeats an earlier one.
     """
 
     data: Data
     wild: NDArray[np.bool_]
     gap_noise: Array
+    copies: Mask
 
     @classmethod
     def none_for(cls, data: Data) -> Findings:
-        return cls(data, np.zeros((data.rows, data.T.shape[1]), bool), np.zeros(data.P.shape[1]))
+        return cls(
+            data,
+            np.zeros((data.rows, data.T.shape[1]), bool),
+            np.zeros(data.P.shape[1]),
+            np.zeros(data.rows, bool),
+        )
 
     @property
     def inputs(self) -> Columns:
@@ -61,8 +68,8 @@ class Findings:
 
     @cached_property
     def given_weights(self) -> Array:
-        """The user's, for each target. They are 0 for one that is missing."""
-        return self.data.encoded_targets()[1]
+        """The user's, for each target. They are 0 for one that is missing, and for a copy."""
+        return self.data.encoded_targets()[1] * ~self.copies[:, None]
 
     @cached_property
     def weights(self) -> Array:
@@ -79,7 +86,9 @@ class Findings:
     def weighted(self) -> Data:
         """The rows with weights that average 1, so that their scale means nothing."""
         data = self.data
-        if data.weights is None and not self.wild.any() and not self.gap_noise.any():
+        if data.weights is None and not (
+            self.wild.any() or self.gap_noise.any() or self.copies.any()
+        ):
             return data
         weights = np.zeros(data.T.shape, np.float32)
         weights[slice(None) if data.subset is None else data.subset] = (

@@ -17,7 +17,7 @@ from marquardt._dask.labels import encode_block_labels
 from marquardt._data.tables import read_numbers
 from marquardt._description.description import Description
 from marquardt._fitting.classification import Classification
-from marquardt._fitting.intake import checked_table
+from marquardt._fitting.intake import checked_table, with_given_groups
 from marquardt._fitting.options import FitKeywords, FitOptions
 from marquardt._fitting.policy import POLICY, Policy
 from marquardt._fitting.regression import Regression
@@ -31,6 +31,7 @@ def fit(
     y: ArrayLike,
     *,
     sample_weight: ArrayLike | None = None,
+    groups: ArrayLike | None = None,
     start: Model | None = None,
     **keywords: Unpack[FitKeywords],
 ) -> Model:
@@ -41,7 +42,9 @@ def fit(
         X: The inputs, one sample per row: an array, lists or a DataFrame. 1-D is one input.
             Columns may hold numbers, text, dates or durations, with gaps.
         y: The targets, 1-D or with a column per output. Any that are NaN are left out.
-        sample_weight: Counts, per row or per target value.
+        sample_weight: The relative precision 1/σ² of each row, or of each target value.
+        groups: A label for each row, such as its specimen. The model and its errors are then
+            those for a new group.
         start: A model to train further. It is not changed; its sizes and scaling are kept.
 
     Keyword Args:
@@ -59,7 +62,7 @@ def fit(
     >>> fit(x, np.sin(x)).predict([0.5, 1.0]).round(3).tolist()
     [0.479, 0.841]
     """
-    return regress(X, y, sample_weight, start, FitOptions.checked(**keywords), POLICY)
+    return regress(X, y, sample_weight, start, FitOptions.checked(**keywords), POLICY, groups)
 
 
 def fit_classifier(
@@ -67,6 +70,7 @@ def fit_classifier(
     labels: ArrayLike,
     *,
     sample_weight: ArrayLike | None = None,
+    groups: ArrayLike | None = None,
     start: ClassifierModel | Model | None = None,
     **keywords: Unpack[FitKeywords],
 ) -> ClassifierModel:
@@ -75,7 +79,8 @@ def fit_classifier(
     Args:
         X: The inputs, as for `fit`.
         labels: One for each row: text, booleans or whole numbers. Rows without one are left out.
-        sample_weight: Counts, per row.
+        sample_weight: The relative weight of each row.
+        groups: As for `fit`.
         start: A classifier to train further, or a `Model` with a softmax output for each label
             in sorted order.
 
@@ -83,11 +88,17 @@ def fit_classifier(
     >>> model.predict([1.5, 8.5]).tolist()
     ['low', 'high']
     """
-    return classify(X, labels, sample_weight, start, FitOptions.checked(**keywords), POLICY)
+    return classify(X, labels, sample_weight, start, FitOptions.checked(**keywords), POLICY, groups)
 
 
 def regress(
-    X: Any, y: Any, weights: object, start: object, options: FitOptions, policy: Policy
+    X: Any,
+    y: Any,
+    weights: object,
+    start: object,
+    options: FitOptions,
+    policy: Policy,
+    groups: Any = None,
 ) -> Model:
     """`fit`, under any policy."""
     if start is not None and not isinstance(start, Model):
@@ -96,24 +107,30 @@ def regress(
         )
     earlier = None if start is None else start._describe()
     X, y = in_memory(X), in_memory(y)
-    require_aligned(X=X, y=y, sample_weight=weights)
+    require_aligned(X=X, y=y, sample_weight=weights, groups=groups)
     names = column_names(y)
     if earlier is not None:
         y, names = by_name(y, earlier.outputs.names, "y"), earlier.outputs.names or names
     y = y if is_dask_array(X) and is_dask_array(y) else read_numbers(y, names, "y")
     table = checked_table(X, y, weights, names, Regression(), earlier, policy)
-    model = fit_table(table, Regression(), earlier, options, policy)
+    model = fit_table(with_given_groups(table, groups), Regression(), earlier, options, policy)
     return Model._of(replace(model, flat=y.ndim < 2))
 
 
 def classify(
-    X: Any, labels: Any, weights: Any, start: object, options: FitOptions, policy: Policy
+    X: Any,
+    labels: Any,
+    weights: Any,
+    start: object,
+    options: FitOptions,
+    policy: Policy,
+    groups: Any = None,
 ) -> ClassifierModel:
     """`fit_classifier`, under any policy."""
     known = start.classes if isinstance(start, ClassifierModel) else None
     start = start.model if isinstance(start, ClassifierModel) else start
     X, labels = in_memory(X), in_memory(labels)
-    require_aligned(X=X, labels=labels, sample_weight=weights)
+    require_aligned(X=X, labels=labels, sample_weight=weights, groups=groups)
     encode = encode_block_labels if is_dask_array(X) and is_dask_array(labels) else encode_labels
     classes, one_hot = encode(labels, known)
     if not len(classes):
@@ -121,7 +138,7 @@ def classify(
     warn_of_case(classes.tolist(), "labels")
     earlier = None if start is None else _checked_classifier(start, len(classes))
     table = checked_table(X, one_hot, weights, None, Classification(), earlier, policy)
-    model = fit_table(table, Classification(), earlier, options, policy)
+    model = fit_table(with_given_groups(table, groups), Classification(), earlier, options, policy)
     return ClassifierModel(Model._of(model), classes)
 
 

@@ -12,17 +12,20 @@ from marquardt._base.arrays import (
     as_numbers,
     as_targets,
     as_weights,
+    in_memory,
     is_dask_array,
     require_finite,
 )
 from marquardt._base.names import Names, by_name, column_names
 from marquardt._base.warn import warn
 from marquardt._dask.blocks import Blocks
+from marquardt._data.cells import Cells
 from marquardt._data.columns import Columns
 from marquardt._data.encoding import Encoding, Encodings
 from marquardt._data.rows import Data
 from marquardt._data.tables import as_table, find_encodings, of_type, split_table
 from marquardt._description.description import Description
+from marquardt._fitting.groups import joined, numbered
 from marquardt._fitting.policy import Policy
 from marquardt._fitting.preparation import Table
 from marquardt._fitting.task import Task
@@ -87,6 +90,25 @@ def checked_table(
         source = LocalSource(Data(P, T, weights))
     outputs = Columns.unscaled((of_type(y.dtype),) * widths[1], y_names, True)
     return Table(source, Columns.unscaled(encodings, names, False), outputs)
+
+
+def with_given_groups(table: Table, groups: Any) -> Table:
+    """Each row without a label is a group of its own."""
+    if groups is None:
+        return table
+    given = groups.compute() if is_dask_array(groups) else in_memory(groups)
+    cells, _ = split_table(given, None, column_names(given), "groups")
+    columns = list(cells.T) if isinstance(cells, np.ndarray) else cells
+    if len(columns[0]) != table.source.rows:
+        raise ValueError(f"X has {table.source.rows} rows, but groups has {len(columns[0])} labels")
+    numbers = np.zeros(table.source.rows, dtype=np.intp)
+    for column in columns:
+        is_missing = column.codes < 0 if isinstance(column, Cells) else np.isnan(column)
+        own = numbered(column.codes if isinstance(column, Cells) else column)
+        numbers = joined(numbers, np.where(is_missing, len(own) + np.arange(len(own)), own))
+    if numbers.max() == 0 < len(numbers) - 1:
+        raise ValueError("groups has only one label, so no group can be held out; leave it out")
+    return table._replace(groups=numbers)
 
 
 def kinds_of(encodings: Encodings) -> Encodings:

@@ -28,23 +28,12 @@ class _Estimate(NamedTuple):
     freedom: float
 
 
-def uncertainty_of(choice: Choice, least_noise: Array, context: Context) -> Uncertainty | None:
-    """None unless every member has honest error bars.
-
-    The noise is at least `least_noise`, such as the committee's own mean squared error.
-    """
-    if not all(map(_has_error_bars, choice.members)):
-        return None
+def uncertainty_of(choice: Choice, least_noise: Array, context: Context) -> Uncertainty:
+    """The noise is at least `least_noise`, such as the committee's own mean squared error."""
     jobs = [partial(_estimate, member, context) for member in choice.members]
     noise, posteriors, freedom = zip(*run_jobs(jobs, context.options.threads), strict=True)
     level = np.maximum(typical(choice.shares, noise), least_noise)
     return Uncertainty(level, posteriors, max(float(choice.shares @ freedom), 1.0))
-
-
-def _has_error_bars(member: Member) -> bool:
-    if member.recipe.is_bayesian:
-        return True
-    return member.recipe.penalty > 0 and member.was_chosen
 
 
 def _estimate(member: Member, context: Context, threads: int, _: Poll | None) -> _Estimate:
@@ -61,16 +50,14 @@ def _estimate(member: Member, context: Context, threads: int, _: Poll | None) ->
     variance = multiple * float(balance @ F) / errors * inflation
     noise = F / weight * inflation
 
-    if bayesian and net.x.size <= budget.covariance_weights:
+    if member.recipe.has_matrix and net.x.size <= budget.covariance_weights:
         H = problem.normal_equations(net.x, _core.Request(threads, balance.tolist()))[0]
     else:
-        # The error on held-out rows holds what the other parameters would have added.
         H = _last_curvature(net, sample.data, balance, context.policy)
-        held_out = member.held_out_variance
-        # Without held-out rows: generalised cross-validation (Craven and Wahba 1979).
-        noise = noise * inflation if held_out is None else held_out
+        noise = noise * inflation  # generalised cross-validation (Craven and Wahba 1979)
     H *= multiple
     penalty = member.latest("penalty") if bayesian else member.recipe.penalty
+    penalty = penalty or variance / context.policy.thresholds.prior_variance  # as a stop implies
     # Even where the evidence has pruned every weight, the mean is known only to σ/√N.
     prior = np.full(net.x.size, min(penalty, max(variance * errors, 1e-100)))
     W, _biases = layer_views(prior, net.sizes, (b is not None for b in net.b))

@@ -26,7 +26,7 @@ class Member:
         run: Its latest round of training.
         epochs: Those of all its rounds.
         fold: In a search, the rows that it was trained and scored on.
-        held_out_variance: If a search chose its recipe, that recipe's error for each output.
+        was_chosen: Whether a search chose its recipe.
     """
 
     recipe: Recipe
@@ -36,11 +36,7 @@ class Member:
     run: Run | None = None
     epochs: int = 0
     fold: Fold | None = None
-    held_out_variance: Array | None = None
-
-    @property
-    def was_chosen(self) -> bool:
-        return self.held_out_variance is not None
+    was_chosen: bool = False
 
     def network(self) -> Network:
         """A copy that takes the encoded inputs themselves."""

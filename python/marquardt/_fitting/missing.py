@@ -10,7 +10,14 @@ from marquardt._description.committee import Committee
 from marquardt._description.uncertainty import Uncertainty
 from marquardt._fitting.context import Context
 from marquardt._fitting.findings import gap_precision
+from marquardt._fitting.sample import Sample
 from marquardt._training.sampling import spaced
+
+
+def full_row_noise(sample: Sample) -> float:
+    """Over the noise at the mean weight, which gaps have lowered."""
+    precision = np.atleast_1d(gap_precision(sample.data, sample.gap_noise))
+    return float(precision[precision > 0].mean())
 
 
 def with_missing_cells(
@@ -24,9 +31,7 @@ def with_missing_cells(
     rows = min(sample.data.rows, context.policy.budget.rows_for_last_weights)
     table = sample.data.part(spaced(rows, sample.data.rows, 0)).read(sample.data.P).astype(float)
     predict = committee.compiled(inputs).predict
-    # The noise was found at the mean weight, and a full row has more.
-    precision = np.atleast_1d(gap_precision(sample.data, sample.gap_noise))
-    noise = uncertainty.noise * precision[precision > 0].mean()
+    noise = uncertainty.noise * full_row_noise(sample)
     added, known = np.outer(sample.gap_noise, noise), predict(table)
     for j in inputs.can_be_missing:
         encoding = inputs.encodings[j]
@@ -38,4 +43,4 @@ def with_missing_cells(
             # The variance of a new draw about the mean of so many earlier ones.
             novelty = (levels + 1) / (levels - 1) if encoding.categories else 1
             added[j] = novelty * np.mean((predict(hidden) - known) ** 2, axis=0)
-    return replace(uncertainty, noise=noise, missing=added)
+    return replace(uncertainty, missing=added)

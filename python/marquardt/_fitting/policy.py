@@ -249,6 +249,86 @@ class Cleaning:
 
 
 @dataclass(frozen=True)
+class Grouping:
+    """When rows belong together, and what a model does away from them."""
+
+    # Rows are copies if this share of repeated inputs repeat their target too, or of targets differ.
+    copies: float = tuned(0.9)
+    # Fewer than this share of copies mislead no fit, and show which rows are common.
+    least_copies: float = tuned(0.2)
+    # A grouping needs so many groups, with so many rows each on average.
+    least_groups: int = tuned(5)
+    group_rows: float = tuned(1.5)
+    # So many rows and columns are examined, from so many columns with the most levels, and so many
+    # groupings are put to a pilot.
+    rows: int = tuned(4000)
+    seeds: int = tuned(8)
+    columns: int = tuned(64)
+    groupings: int = tuned(3)
+    # A column belongs to a grouping if it splits the groups this much less than chance would.
+    splitting: float = tuned(0.3)
+    # Inputs within so many standard deviations are the same setting.
+    same_setting: float = tuned(0.02)
+    # Rows are dependent if holding them out together raises the squared error by this factor, or
+    # if their residuals correlate so much, and by so many standard errors.
+    error_ratio: float = tuned(1.3)
+    correlation: float = tuned(0.2)
+    significance: float = tuned(4)
+    # A record is cut into so many blocks, or into fewer that each span so many correlation times.
+    blocks: int = tuned(24)
+    block_span: float = tuned(4)
+    # An error under this share of the variance is too small for its cause to matter.
+    negligible: float = tuned(1e-5)
+
+    # For new groups, these networks are also tried: with penalties of so many times the groups'
+    # size and error, and with the inputs that a group shares damped by these factors.
+    hidden: tuple[Hidden, ...] = tuned(((8,),))
+    penalties: tuple[float, ...] = tuned((0.1, 0.7, 5))
+    dampings: tuple[float, ...] = tuned((1, 0.25))
+    # All folds are used for up to so many groups.
+    few_groups: int = tuned(200)
+
+    # The members lose half of their trust at a variance of this share of the fallback's squared
+    # error, for independent and for dependent rows; or at more, so as to add no more than that
+    # share to the error near the rows. New rows have at least so many times the training variance.
+    doubt: tuple[float, float] = tuned((1, 0.02))
+    harm: tuple[float, float] = tuned((0.001, 0.01))
+    new_row_variance: float = tuned(2)
+    # A record is mostly fitted for the rows that follow it. So the error among its own rows may
+    # rise by this share of what the fallback gains on new stretches.
+    trade: float = tuned(0.25)
+
+
+@dataclass(frozen=True)
+class Bars:
+    """How error bars are calibrated on held-out rows."""
+
+    rows: int = tuned(3000)
+    # A size that was not searched for is scored on at least so many rows.
+    scored_rows: int = tuned(400)
+    # Fewer errors show neither their shape nor how their size varies.
+    least_rows: int = tuned(60)
+    # With so few rows, the wider of the two estimates counts.
+    few_rows: int = tuned(40)
+    # Held-out errors come from single networks and fewer rows. The committee has this share.
+    averaging: float = tuned(0.9)
+    # A row's leverage is taken to be no more than this.
+    most_leverage: float = tuned(0.95)
+    # The held-out error counts by the greater of optimism^a and crowding^b. Under `trusted`, the
+    # training errors give the shape.
+    doubt_powers: tuple[float, float] = tuned((4, 2))
+    trusted: float = tuned(0.1)
+    # The networks for the size of errors: their units, most inputs and outputs, their rounds of
+    # reweighting with so many epochs, and the log likelihood that a weight must gain.
+    units: int = tuned(3)
+    most_inputs: int = tuned(40)
+    most_outputs: int = tuned(16)
+    rounds: int = tuned(4)
+    epochs: int = tuned(8)
+    gain_per_weight: float = tuned(1.5)
+
+
+@dataclass(frozen=True)
 class FreeRun:
     """When small networks take the place of `fit`'s choice in a NARX model."""
 
@@ -267,6 +347,8 @@ class Policy:
     ladder: Ladder = Ladder()
     thresholds: Thresholds = Thresholds()
     cleaning: Cleaning = Cleaning()
+    grouping: Grouping = Grouping()
+    bars: Bars = Bars()
     free_run: FreeRun = FreeRun()
 
 

@@ -11,10 +11,13 @@ import numpy as np
 
 from marquardt._base.arrays import Array, Indices
 from marquardt._data.columns import Columns
+from marquardt._data.rows import Data
+from marquardt._data.splits import Grouped, in_blocks
 from marquardt._description.description import Description
 from marquardt._fitting.choosing import compare, pilot
 from marquardt._fitting.context import Context
 from marquardt._fitting.findings import Findings
+from marquardt._fitting.groups import Groups, copies, settings
 from marquardt._fitting.inheritance import inherited, warn_of_ignored
 from marquardt._fitting.logarithms import Scores, with_logarithms
 from marquardt._fitting.options import FitOptions
@@ -32,13 +35,15 @@ from marquardt._training.source import Source
 class Table(NamedTuple):
     """Checked rows, with unscaled columns that know only their names and kinds.
 
-    Inputs with the same number in `signals` are lags of one signal.
+    Inputs with the same number in `signals` are lags of one signal. `groups` has the number of
+    each row's group, if the caller gave them.
     """
 
     source: Source
     inputs: Columns
     outputs: Columns
     signals: Indices | None = None
+    groups: Indices | None = None
 
 
 class Prepared(NamedTuple):
@@ -47,6 +52,8 @@ class Prepared(NamedTuple):
     rows: Screened
     context: Context
     found: Combination | None
+    copies: int
+    is_table: bool  # and not windows of a record
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,6 +83,12 @@ class Preparation:
     def prepared(self) -> Prepared:
         findings, rule = Findings.none_for(self.drawn.data), self.policy.cleaning
         findings = survey(findings, self.task.targets_name, rule)
+        if (
+            self.drawn.total == self.drawn.data.rows
+            and self.task.has_residuals
+            and self.splitter is None
+        ):
+            findings = replace(findings, copies=copies(findings.data, self.policy.grouping))
         if self.start is not None:
             warn_of_ignored(self.start, self.task.columns(findings)[0])
         context, found, reviewer = self.context(findings), None, None
@@ -88,7 +101,13 @@ class Preparation:
         sample = self.sample(findings, (context.sample.inputs, context.sample.outputs))
         judge = reviewer.found if reviewer and self.task.has_residuals else None
         rows = screen(self.table.source, self.drawn, findings, sample, judge, rule)
-        return Prepared(rows, replace(context, sample=sample), found)
+        return Prepared(
+            rows,
+            replace(context, sample=sample),
+            found,
+            int(findings.copies.sum()),
+            self.table.signals is None,
+        )
 
     @cached_property
     def drawn(self) -> Drawn:
@@ -109,6 +128,23 @@ class Preparation:
             )
         return drawn
 
+    def groups(self, data: Data) -> Groups | None:
+        if self.table.groups is None:
+            return None
+        return Groups.of(self.table.groups[self.drawn.numbers], "the same label in groups", data)
+
+    @cached_property
+    def splitter(self) -> Grouped | None:
+        """For rows that would leak into one another's folds, though they form no groups."""
+        data = self.drawn.data
+        if self.table.signals is not None:  # windows overlap
+            return Grouped(in_blocks(data.rows, min(self.policy.grouping.blocks, data.rows)))
+        if not self.task.has_residuals and copies(data, self.policy.grouping).any():
+            of_inputs = settings(data)
+            if of_inputs.max() >= self.policy.thresholds.rows_to_compare:
+                return Grouped(of_inputs)
+        return None
+
     def searches(self, context: Context) -> bool:
         is_open = self.start is None and self.options.hidden is None
         return is_open and context.can_compare and 0 not in context.dimensions
@@ -117,7 +153,7 @@ class Preparation:
         """Logarithms and wild rows each hide the other, so they are sought in turns."""
         rule, signals = self.policy.cleaning, self.table.signals
         signals = np.arange(findings.inputs.count) if signals is None else signals
-        can_score = self.context(findings).can_compare and self.has_time
+        can_score = (context := self.context(findings)).can_compare and context.has_time
 
         def transformed(findings: Findings) -> Findings:
             # A linear model is linear in the user's own columns.
@@ -143,17 +179,21 @@ class Preparation:
         attempt = self.attempt(pilot, fitted)
         for _ in range(rule.trimmings):
             before, fitted = fitted, trimmed(fitted, *attempt.evidence, rule)
-            if not (self.has_time and is_material(before, fitted, *attempt.evidence, rule)):
+            if not (
+                attempt.context.has_time and is_material(before, fitted, *attempt.evidence, rule)
+            ):
                 break
             attempt = self.attempt(pilot, fitted)
         findings = replace(findings, gap_noise=fitted.gap_noise)
-        return review(findings, *attempt.evidence, rule) if self.has_time else findings, attempt
+        return review(
+            findings, *attempt.evidence, rule
+        ) if attempt.context.has_time else findings, attempt
 
     def searched(self, findings: Findings) -> tuple[Findings, Attempt]:
         """The search has the best residuals. It is repeated if they change the rows that count."""
         rule, attempt = self.policy.cleaning, self.attempt(compare, findings)
         for _ in range(rule.reviews if self.task.has_residuals else 0):
-            if not self.has_time:  # networks that were cut short say nothing of the rows
+            if not attempt.context.has_time:  # networks that were cut short say nothing of the rows
                 break
             before, findings = findings, review(findings, *attempt.evidence, rule)
             if is_material(before, findings, *attempt.evidence, rule):
@@ -174,10 +214,6 @@ class Preparation:
         context = self.context(findings)
         return Attempt(search(self.task, context), context)
 
-    @property
-    def has_time(self) -> bool:
-        return self.pacing.seconds_left(self.policy.budget.search_time_share) > 0
-
     def scores(self, findings: Findings) -> Scores:
         context = self.context(findings)
         return self.task.scores(pilot(self.task, context), context.sample)
@@ -191,4 +227,12 @@ class Preparation:
 
     def sample(self, findings: Findings, columns: tuple[Columns, Columns]) -> Sample:
         data = findings.weighted()._replace(inputs=columns[0], outputs=columns[1])
-        return Sample(data, *columns, self.drawn.total, findings.gap_noise)
+        return Sample(
+            data,
+            *columns,
+            self.drawn.total,
+            findings.gap_noise,
+            findings.unit_weights,
+            self.groups(data),
+            self.splitter,
+        )

@@ -40,6 +40,7 @@ class Recipe(NamedTuple):
         penalty: λ for rows of unit weight, unless the method sets its own.
         validates: Whether a validation stop guards against overfitting.
         prunes: Whether inputs that matter little are penalised more.
+        damping: The relevance of the inputs that a group shares.
     """
 
     hidden: Hidden
@@ -47,6 +48,7 @@ class Recipe(NamedTuple):
     penalty: float = 0.0
     validates: bool = False
     prunes: bool = False
+    damping: float = 1.0
 
     @property
     def name(self) -> str:

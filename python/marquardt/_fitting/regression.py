@@ -11,12 +11,11 @@ from marquardt._base.arrays import Array
 from marquardt._data.columns import Columns
 from marquardt._data.moments import root_mean_squares
 from marquardt._data.splits import Splitter, Stratified
+from marquardt._description.report import Report
 from marquardt._fitting.context import Context, Design
+from marquardt._fitting.error_bars import error_bars
 from marquardt._fitting.findings import Findings
-from marquardt._fitting.laplace import uncertainty_of
 from marquardt._fitting.logarithms import Scores
-from marquardt._fitting.member import Choice
-from marquardt._fitting.missing import with_missing_cells
 from marquardt._fitting.policy import Hidden
 from marquardt._fitting.recipe import Recipe
 from marquardt._fitting.sample import Sample
@@ -29,9 +28,9 @@ from marquardt._fitting.search import (
     pruning_variants,
 )
 from marquardt._fitting.stacking import blend
-from marquardt._fitting.task import Calibrated, Combination
+from marquardt._fitting.task import Calibrated, Combination, Fitted
 from marquardt._optimize.loss import SQUARED
-from marquardt._optimize.methods import LBFGS, BayesianLM
+from marquardt._optimize.methods import LBFGS, BayesianLM, GeodesicLM
 
 
 class Regression:
@@ -74,6 +73,10 @@ class Regression:
             return Recipe(hidden, BayesianLM(penalty=thresholds.first_penalty))
         return _recipe(hidden, thresholds.fixed_penalty, False, context)
 
+    def penalized(self, hidden: Hidden, penalty: float, context: Context) -> Recipe:
+        recipe = _candidate(hidden, 1.0, False, context)
+        return Recipe(recipe.hidden, GeodesicLM() if recipe.has_matrix else LBFGS(), penalty)
+
     def candidates(self, context: Context) -> Candidates:
         ladder, thresholds = context.policy.ladder, context.policy.thresholds
         small = [_candidate(hidden, 1.0, False, context) for hidden in ladder.small]
@@ -109,34 +112,27 @@ class Regression:
     def member_count(self, family: Family, share: float, context: Context) -> int:
         return len(family.members)
 
-    def needs_held_out_error(self, choice: Choice, context: Context) -> bool:
-        """Networks that nearly reproduce their rows cannot tell noise from signal."""
-        if not all(member.recipe.is_bayesian for member in choice.members):
-            return False
-        gamma = choice.shares @ [member.latest("effective_parameters") for member in choice.members]
-        errors = context.sample.total * context.dimensions.outputs
-        return bool(gamma >= context.policy.thresholds.reproducing * errors)
-
-    def calibrate(self, choice: Choice, found: Combination | None, context: Context) -> Calibrated:
-        sample, committee = context.sample, choice.committee()
-        outputs = committee.outputs_for(sample.data)
-        least_noise = sample.mean_squares(outputs)
-        if found is not None and not choice.members[0].was_chosen:
-            least_noise = np.maximum(least_noise, found.tried.variances.min(axis=0))
-        shifts = mean_shifts(outputs, *sample.targets, sample.outputs)
-        uncertainty = uncertainty_of(choice, least_noise, context)
-        if uncertainty is not None:
-            uncertainty = with_missing_cells(
-                replace(uncertainty, shifts=shifts), committee, context
-            )
+    def calibrate(self, near: Fitted, away: Fitted | None, gains: Array | None) -> Calibrated:
+        sample, fallback = near.context.sample, away and away.choice.committee()
+        committee = replace(near.choice.committee(), fallback=fallback, gains=gains)
+        shifts = mean_shifts(committee.outputs_for(sample.data), *sample.targets, sample.outputs)
+        uncertainty = replace(error_bars(near), shifts=shifts)
+        if away is not None:
+            far = error_bars(away, noise=uncertainty.noise)
+            uncertainty = replace(uncertainty, away=replace(far, shifts=shifts))
         return Calibrated(committee, sample.outputs.shifted(shifts), uncertainty)
 
-    def error(self, predictions: Array, sample: Sample) -> tuple[float, ...]:
-        kept, weights = sample.outputs.kept, sample.targets[1]
-        errors = (predictions - sample.data.read(sample.data.T))[..., kept]
-        rmse = np.zeros(sample.outputs.count)
-        rmse[kept] = root_mean_squares(errors, weights)
+    def error(
+        self, outputs: Array, T: Array, weights: Array, columns: Columns
+    ) -> tuple[float, ...]:
+        predicted = columns.decode(outputs + mean_shifts(outputs, T, weights, columns))
+        errors = np.nan_to_num((predicted - columns.decode(T))[:, columns.kept])
+        rmse = np.zeros(columns.count)
+        rmse[columns.kept] = np.nan_to_num(root_mean_squares(errors, weights))
         return tuple(rmse.tolist())
+
+    def with_classes(self, report: Report, found: Combination | None, sample: Sample) -> Report:
+        return report
 
 
 def mean_shifts(outputs: Array, T: Array, weights: Array, columns: Columns) -> Array:
@@ -185,8 +181,8 @@ def _comparable(tried: Tried) -> Array:
 
 
 def _flexibility(family: Family, context: Context) -> float:
-    """Effective parameters per error. Networks too large to count them have 1."""
+    """Effective parameters per error; 1 with a validation stop, and 0 with a fixed penalty."""
     if not family.recipe.is_bayesian:
-        return 1.0
+        return float(family.recipe.validates)
     gamma = np.mean([member.latest("effective_parameters") for member in family.members])
     return min(float(gamma) / context.dimensions.errors, 1.0)

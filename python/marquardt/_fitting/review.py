@@ -74,7 +74,7 @@ def _mean_of_present(values: Array) -> Array:
 
 
 def _usual_limit(sizes: Array, rule: Cleaning) -> Array:
-    return np.maximum(rule.doubtful[0] * np.sqrt(_mean_of_present(sizes**2)), rule.least_residual)
+    return np.asarray(np.maximum(sizes.max(axis=0), rule.least_residual))
 
 
 def trimmed(findings: Findings, outputs: Array, sample: Sample, rule: Cleaning) -> Findings:
@@ -92,7 +92,7 @@ def _residuals(findings: Findings, outputs: Array, sample: Sample) -> tuple[Arra
     """Each as that of a full row of typical weight, or 0 if it does not count; and `gap_noise`."""
     data = findings.data._replace(inputs=sample.inputs, outputs=sample.outputs)
     T, weights = data.encoded_targets()
-    weights *= np.asarray(gap_precision(data, findings.gap_noise)) > 0
+    weights *= (np.asarray(gap_precision(data, findings.gap_noise)) > 0) & ~findings.copies[:, None]
     is_present = weights > 0
     typical = weights.sum(axis=0) / np.maximum(is_present.sum(axis=0), 1)
     residuals = np.where(is_present, T - outputs, 0) * np.sqrt(weights / typical)

@@ -2,27 +2,44 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
-from marquardt._base.arrays import Array
+from marquardt._base.arrays import Array, Indices
 from marquardt._data.columns import Columns
 from marquardt._data.encoding import Transform
 from marquardt._data.rows import Data
+from marquardt._data.splits import Grouped, Splitter
+from marquardt._fitting.groups import Groups
 from marquardt._fitting.recipe import Dimensions
 
 
 @dataclass(frozen=True, eq=False)
 class Sample:
-    """Rows in this process, which stand for the `total` rows of a source that count."""
+    """Rows in this process, which stand for the `total` rows of a source that count.
+
+    `gap_noise` and `unit_weights` are those of the `Findings`. With `groups`, errors are those for
+    a new group. A `splitter` keeps other rows from leaking into one another's folds.
+    """
 
     data: Data
     inputs: Columns
     outputs: Columns
     total: int
     gap_noise: Array
+    unit_weights: Array
+    groups: Groups | None = None
+    splitter: Grouped | None = None
+
+    def splitter_or(self, usual: Splitter) -> Splitter:
+        return Grouped(self.groups.of_rows) if self.groups else self.splitter or usual
+
+    def part(self, positions: Indices) -> Sample:
+        groups = self.groups and replace(self.groups, of_rows=self.groups.of_rows[positions])
+        splitter = Grouped(self.splitter.groups[positions]) if self.splitter else None
+        return replace(self, data=self.data.part(positions), groups=groups, splitter=splitter)
 
     @property
     def is_whole(self) -> bool:

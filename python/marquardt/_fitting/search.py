@@ -38,6 +38,7 @@ class Tried:
     weights: Array
     families: tuple[Family, ...] = ()
     folds: Sequence[Fold] = ()
+    next_folds: Sequence[Fold] = ()  # for each, the one whose rows stop its members
 
     @cached_property
     def errors(self) -> Array:
@@ -60,24 +61,31 @@ class Tried:
 Candidates = Generator[list[Recipe], Tried, None]
 
 
-def search(candidates: Candidates, folds: list[Fold], context: Context) -> Tried:
-    T, weights = map(np.vstack, zip(*(fold.held.encoded_targets() for fold in folds), strict=True))
-    tried, recipes = Tried(T, weights, folds=folds), next(candidates)
+def search(candidates: Candidates, folds: list[Fold], used: int, context: Context) -> Tried:
+    """On the first `used` of the folds."""
+    held = (fold.held.encoded_targets() for fold in folds[:used])
+    T, weights = map(np.vstack, zip(*held, strict=True))
+    tried, recipes = Tried(T, weights, (), folds[:used], [*folds[1:], folds[0]]), next(candidates)
     with suppress(StopIteration):
         while True:
-            families = _cross_validated(recipes, folds, len(tried.families), context)
-            tried = replace(tried, families=tried.families + families)
+            tried = extended(tried, recipes, context)
             recipes = candidates.send(tried)
     return tried
 
 
-def _cross_validated(
-    recipes: list[Recipe], folds: list[Fold], earlier: int, context: Context
-) -> tuple[Family, ...]:
-    members = []
-    for k, (recipe, fold) in enumerate(product(recipes, folds), earlier * len(folds)):
-        seed = seeds.CANDIDATES.seed(context.options.seed, k)
-        members.append(replace(fresh_member(recipe, seed, context), fold=fold))
+def extended(tried: Tried, recipes: list[Recipe], context: Context) -> Tried:
+    """With a family for each of these recipes."""
+    folds, members = tried.folds, []
+    pairs = product(recipes, zip(folds, tried.next_folds, strict=False))
+    for k, (recipe, (fold, following)) in enumerate(pairs, len(tried.families) * len(folds)):
+        member = fresh_member(recipe, seeds.CANDIDATES.seed(context.options.seed, k), context)
+        # The rows that choose a member's stop must not also score it.
+        inner = fold.apart_from(following) if recipe.validates else fold
+        members.append(
+            replace(
+                member, fold=inner if inner.training.rows else Fold(fold.training, fold.training)
+            )
+        )
     trained, families = iter(begin(members, context)), []
     for recipe in recipes:
         own = [next(trained) for _ in folds]
@@ -85,8 +93,13 @@ def _cross_validated(
             Committee.of_equals([member.network()]).outputs_for(fold.held)
             for member, fold in zip(own, folds, strict=True)
         ]
+        if recipe.validates:  # now that they are scored, their held-out rows may join the others
+            own = [
+                replace(member, fold=fold)
+                for member, fold in zip(own, tried.next_folds, strict=False)
+            ]
         families.append(Family(recipe, own, np.vstack(outputs)))
-    return tuple(families)
+    return replace(tried, families=tried.families + tuple(families))
 
 
 def losses(errors: Array) -> Array:
@@ -98,8 +111,7 @@ def is_worth_going_on(errors: Array, newest: int, rows: int, context: Context) -
     """Whether the newest families improved the mix by more than chance, with time to spare."""
     policy = context.policy
     before, after = (blend(some, policy.thresholds)[1] for some in (errors[:-newest], errors))
-    in_time = context.pacing.seconds_left(policy.budget.search_time_share) > 0
-    return in_time and bool(after < (1 - policy.thresholds.gain / np.sqrt(rows)) * before)
+    return context.has_time and bool(after < (1 - policy.thresholds.gain / np.sqrt(rows)) * before)
 
 
 def pruning_variants(recipes: list[Recipe], context: Context) -> list[Recipe]:

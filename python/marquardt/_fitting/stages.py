@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from contextlib import closing
 from dataclasses import replace
 
@@ -13,17 +12,18 @@ from marquardt._data.moments import Moments
 from marquardt._description.committee import Committee
 from marquardt._description.description import Description
 from marquardt._description.hull import Hull
-from marquardt._description.report import Report
 from marquardt._description.uncertainty import Uncertainty
-from marquardt._fitting.choosing import compare, from_committee, from_options, from_search
+from marquardt._fitting.choosing import assess, from_committee, from_options, from_search
+from marquardt._fitting.dependence import find_dependence
+from marquardt._fitting.fallback import fit_fallback, gains_for
 from marquardt._fitting.inheritance import continued
 from marquardt._fitting.member import Choice
 from marquardt._fitting.options import FitOptions
 from marquardt._fitting.pacing import Pacing
 from marquardt._fitting.policy import Policy
 from marquardt._fitting.preparation import Preparation, Prepared, Table
-from marquardt._fitting.screening import Side, account
-from marquardt._fitting.task import Task
+from marquardt._fitting.reporting import report_on_members, report_on_rows, with_dependence
+from marquardt._fitting.task import Fitted, Task
 from marquardt._fitting.training import finish
 
 
@@ -76,27 +76,21 @@ def choose(prepared: Prepared, task: Task, start: Description | None) -> Choice:
 
 
 def describe(choice: Choice, prepared: Prepared, task: Task, why: str | None = None) -> Description:
-    """Finished members, with their error bars and their report."""
-    rows, context, found = prepared
-    sample, tried = context.sample, () if found is None else found.tried.names
-    if found is None and context.can_compare and task.needs_held_out_error(choice, context):
-        options = context.options._replace(method=None, epochs=None)
-        found = compare(task, replace(context, options=options))
-    committee, outputs, uncertainty = task.calibrate(choice, found, context)
-    methods = list(Counter(type(member.recipe.method).__name__ for member in choice.members))
-    errors = task.error(outputs.decode(committee.outputs_for(sample.data)), sample)
-    report = replace(
-        _report(
-            prepared, task, " and ".join(methods), why or _why(methods, context.options), errors
-        ),
-        epochs=tuple(member.epochs for member in choice.members),
-        stops=tuple(str(member.run.stop) for member in choice.members if member.run),
-        tried=tried,
-    )
-    inputs = rows.with_ranges(sample.inputs)
-    return Description(
-        committee, inputs, outputs, False, uncertainty, report, hull=Hull.of(sample.data)
-    )
+    """Finished members, with their fallback, their error bars and their report."""
+    rows, context, sample = prepared.rows, prepared.context, prepared.context.sample
+    near = Fitted(choice, prepared.found or assess(choice, task, context), context)
+    dependence = away = None
+    if near.found is not None and prepared.is_table:
+        if sample.groups is None and context.can_compare and context.has_time:
+            dependence = find_dependence(near.found, task, context)
+        away = fit_fallback(near, dependence, rows.source, task)
+    committee, outputs, uncertainty = task.calibrate(near, away, away and gains_for(near, away))
+    errors = task.error(committee.outputs_for(sample.data), *sample.targets, sample.outputs)
+    report = report_on_members(prepared, near, task, errors, why)
+    if dependence is not None:
+        report = with_dependence(report, dependence, away, task, sample)
+    inputs, hull = rows.with_ranges(sample.inputs), Hull.of(sample.data)
+    return Description(committee, inputs, outputs, False, uncertainty, report, hull=hull)
 
 
 def warn_of_suspects(model: Description) -> None:
@@ -104,47 +98,16 @@ def warn_of_suspects(model: Description) -> None:
         warn(f"{model.report.set_aside}. model.report.suspects has their rows")
 
 
-def _report(
-    prepared: Prepared, task: Task, method: str, why: str, errors: tuple[float, ...]
-) -> Report:
-    rows, sample = prepared.rows, prepared.context.sample
-    _, counts = np.unique(rows.wild_targets[0], return_counts=True)
-    return Report(
-        method=method,
-        why=why,
-        rows=sample.total - int(np.count_nonzero(counts == sample.outputs.count)),
-        epochs=(),
-        stops=(),
-        training_error=errors,
-        scored_rows=0 if sample.is_whole else sample.data.rows,
-        suspects=tuple(rows.suspects.tolist()),
-        set_aside=account(
-            Side("X", sample.inputs.count, sample.inputs.names, rows.wild_cells[1]),
-            Side(
-                task.targets_name, sample.outputs.count, sample.outputs.names, rows.wild_targets[1]
-            ),
-        ),
-    )
-
-
-def _why(methods: list[str], options: FitOptions) -> str:
-    if options.method is not None:
-        return "as requested"
-    if "LBFGS" in methods:
-        which = "networks this large" if len(methods) == 1 else "the larger networks"
-        return f"Levenberg-Marquardt's matrix would cost too much for {which}"
-    return "Levenberg-Marquardt's matrix is affordable at this size"
-
-
 def _constant(prepared: Prepared, task: Task) -> Description:
     """With no input or no target that varies, the best prediction is the mean."""
     sample = prepared.context.sample
     outputs, errors = sample.outputs, (0.0,) * sample.outputs.count
     if outputs.width:
-        outputs = outputs.held_at(Moments.of(*sample.targets).mean)
-        errors = task.error(np.tile(outputs.center, (sample.data.rows, 1)), sample)
+        mean = Moments.of(*sample.targets).mean
+        errors = task.error(np.tile(mean, (sample.data.rows, 1)), *sample.targets, outputs)
+        outputs = outputs.held_at(mean)
     why = "the inputs or the targets are constant, so the mean is predicted"
-    report = _report(prepared, task, "None", why, errors)
+    report = report_on_rows(prepared, task, "None", why, errors)
     is_exact = report.rows > 1 and not any(errors)
     uncertainty = Uncertainty(np.empty(0), (), report.rows - 1.0) if is_exact else None
     inputs = prepared.rows.with_ranges(sample.inputs)

@@ -6,11 +6,12 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from marquardt._base.arrays import Array
+from marquardt._base.arrays import Array, Indices
 from marquardt._data.columns import Columns
 from marquardt._data.rows import Data
 from marquardt._data.splits import Splitter
 from marquardt._description.committee import Committee
+from marquardt._description.report import Report
 from marquardt._description.uncertainty import Uncertainty
 from marquardt._fitting.context import Context, Design
 from marquardt._fitting.findings import Findings
@@ -33,11 +34,33 @@ class Combination(NamedTuple):
         """Those of the mix, for the held-out rows."""
         return np.tensordot(self.shares, [family.outputs for family in self.tried.families], 1)
 
+    @property
+    def held_rows(self) -> Indices:
+        """Their numbers, in the order of `outputs`."""
+        return np.concatenate([fold.held.row_numbers() for fold in self.tried.folds])
+
+    @property
+    def variances(self) -> Array:
+        """The mix's mean squared error for each output."""
+        tried = self.tried
+        squares = np.sum(tried.weights * (self.outputs - tried.targets) ** 2, axis=0)
+        return np.asarray(squares / np.maximum(np.count_nonzero(tried.weights, axis=0), 1))
+
+    def only(self, family: int) -> Combination:
+        return Combination(self.tried, np.eye(len(self.shares))[family])
+
+    @property
+    def linear(self) -> Combination:
+        """The best family without hidden layers."""
+        is_linear = [not family.recipe.hidden for family in self.tried.families]
+        return self.only(
+            int(np.argmin(np.where(is_linear, self.tried.variances.mean(axis=1), np.inf)))
+        )
+
     def outputs_for(self, data: Data) -> Array:
         """For rows that include the search's: each from members that were not trained on it,
         unless it was never held out."""
-        held = np.concatenate([fold.held.row_numbers() for fold in self.tried.folds])
-        places = np.searchsorted(data.row_numbers(), held)
+        places = np.searchsorted(data.row_numbers(), self.held_rows)
         result = np.empty((data.rows, self.tried.targets.shape[1]))
         result[places] = self.outputs
         if len(rest := np.setdiff1d(np.arange(data.rows), places)):
@@ -50,6 +73,14 @@ class Combination(NamedTuple):
         return Choice(
             [self.tried.families[k].members[0] for k in used], self.shares[used]
         ).committee()
+
+
+class Fitted(NamedTuple):
+    """Finished members, the held-out outputs of their like, and what both were fitted on."""
+
+    choice: Choice
+    found: Combination | None
+    context: Context
 
 
 class Calibrated(NamedTuple):
@@ -89,6 +120,9 @@ class Task(Protocol):
     def recipe(self, hidden: Hidden, context: Context) -> Recipe:
         """For a size that was not searched for."""
 
+    def penalized(self, hidden: Hidden, penalty: float, context: Context) -> Recipe:
+        """With this penalty, whatever the evidence says."""
+
     def candidates(self, context: Context) -> Candidates:
         """Ever larger networks, for as long as they improve the mix."""
 
@@ -98,11 +132,13 @@ class Task(Protocol):
     def member_count(self, family: Family, share: float, context: Context) -> int:
         """For a family of networks with hidden layers, if the caller left that open."""
 
-    def needs_held_out_error(self, choice: Choice, context: Context) -> bool:
-        """Whether members that no search chose are too flexible to be calibrated without one."""
+    def calibrate(self, near: Fitted, away: Fitted | None, gains: Array | None) -> Calibrated:
+        """Of finished members, and of those that they fall back on with these `gains`."""
 
-    def calibrate(self, choice: Choice, found: Combination | None, context: Context) -> Calibrated:
-        """Of finished members."""
+    def error(
+        self, outputs: Array, T: Array, weights: Array, columns: Columns
+    ) -> tuple[float, ...]:
+        """As a report gives it, for encoded outputs and targets."""
 
-    def error(self, predictions: Array, sample: Sample) -> tuple[float, ...]:
-        """That of decoded outputs for the sample, as a report gives it."""
+    def with_classes(self, report: Report, found: Combination | None, sample: Sample) -> Report:
+        """With what there is to say of each class."""

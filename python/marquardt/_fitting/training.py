@@ -30,7 +30,10 @@ def fresh_member(recipe: Recipe, seed: int, context: Context) -> Member:
     dimensions, design = context.dimensions, context.design
     f = ["tansig"] * len(recipe.hidden) + [design.transfer]
     net = Network(dimensions.sizes(recipe.hidden), f, seed=seed, init=design.init)
-    relevance = _normalized(np.ones(dimensions.inputs), context)
+    relevance, groups = np.ones(dimensions.inputs), context.sample.groups
+    if groups is not None:
+        relevance[groups.shared] = recipe.damping
+    relevance = _normalized(relevance, context)
     return Member(recipe, net, relevance, seed)
 
 
@@ -114,7 +117,7 @@ class _Trainer:
 
     def finish(self, member: Member) -> Member:
         context, recipe, budget = self.context, member.recipe, self.context.policy.budget
-        if member.run and member.run.stop is Stop.VALIDATION:
+        if member.run and member.run.stop is Stop.VALIDATION and member.fold is None:
             return member
         if context.options.epochs is not None:
             return self._round(member, context.options.epochs)
@@ -196,7 +199,9 @@ class _Trainer:
 
 
 def _normalized(relevance: Array, context: Context) -> Array:
-    thresholds = context.policy.thresholds
+    thresholds, groups = context.policy.thresholds, context.sample.groups
+    if groups is not None and not groups.identifies.all():  # a new group has a new name
+        relevance = np.where(groups.identifies, 1e-300, relevance)
     relevance = np.maximum(relevance / relevance.max(), thresholds.least_relevance)
     weight = np.sum(relevance**2 * context.sample.input_variances)
     return np.asarray(relevance * min(1.0, np.sqrt(thresholds.full_inputs / weight)))

@@ -13,6 +13,7 @@ import numpy as np
 from marquardt._base.arrays import Array, Indices, Mask, require_finite
 from marquardt._data.columns import Columns
 from marquardt._data.encoding import Transform
+from marquardt._description.committee import Committee
 from marquardt._description.description import Description
 from marquardt._network.network import Network
 
@@ -48,6 +49,17 @@ class Mix(NamedTuple):
 
     members: list[list[Layer]]
     shares: Array
+
+
+class Blend(NamedTuple):
+    """w·near(v) + (1 − w)·away(v), with w = 1/(1 + (gains·s)²).
+
+    s is the variance of each output among the members of `near`, whose shares sum to 1.
+    """
+
+    near: Mix
+    away: Mix
+    gains: Array
 
 
 class Spread(NamedTuple):
@@ -100,7 +112,18 @@ class AtLeast(NamedTuple):
 
 
 Operation = (
-    Pick | Shift | Scale | Mix | Spread | Finite | Logarithm | Equal | Fill | Exponential | AtLeast
+    Pick
+    | Shift
+    | Scale
+    | Mix
+    | Blend
+    | Spread
+    | Finite
+    | Logarithm
+    | Equal
+    | Fill
+    | Exponential
+    | AtLeast
 )
 
 
@@ -108,7 +131,9 @@ def lower(model: Description) -> list[Operation]:
     committee, outputs = model.committee, model.outputs
     if not committee.networks:
         return [Spread(np.empty(0, dtype=np.intp), outputs.count), Shift(outputs.center)]
-    mix = Mix([_layers(net) for net in committee.networks], committee.shares)
+    mix: Mix | Blend = _mix(committee)
+    if committee.fallback is not None and committee.gains is not None:
+        mix = Blend(_mix(committee), _mix(committee.fallback), committee.gains)
     return [*_encoding(model.inputs), mix, *_decoding(outputs)]
 
 
@@ -128,6 +153,10 @@ def _encoding(inputs: Columns) -> list[Operation]:
         return [*pick, Finite(), *steps]
     (low, high), (missing, gaps) = inputs.limits[:, columns], inputs.fillers
     return [*pick, Fill(steps, low, high, missing, ~np.isnan(gaps))]
+
+
+def _mix(committee: Committee) -> Mix:
+    return Mix([_layers(net) for net in committee.networks], committee.shares)
 
 
 def _layers(net: Network) -> list[Layer]:

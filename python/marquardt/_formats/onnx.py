@@ -8,7 +8,7 @@ a single column.
 from __future__ import annotations
 
 import json
-from functools import reduce
+from functools import partial, reduce
 from typing import Any
 
 import numpy as np
@@ -19,6 +19,7 @@ from marquardt._base.extras import require
 from marquardt._description.description import Description
 from marquardt._formats.lowering import (
     AtLeast,
+    Blend,
     Equal,
     Exponential,
     Fill,
@@ -97,15 +98,27 @@ class _Graph:
             a = self.node("Where", holds, self.constant(value), a)
         return a
 
-    def mix(self, z: str, members: list[list[Layer]], shares: Array) -> str:
-        total = ""
-        for layers, share in zip(members, shares, strict=True):
-            a = z
-            for W, b, f in layers:
-                a = self.transfer(self.affine(a, W, b), f)
-            term = self.times(a, np.full(len(layers[-1].W), share))
-            total = self.node("Add", total, term) if total else term
-        return total
+    def members(self, z: str, mix: Mix) -> list[str]:
+        def layer(a: str, own: Layer) -> str:
+            return self.transfer(self.affine(a, own.W, own.b), own.f)
+
+        return [reduce(layer, layers, z) for layers in mix.members]
+
+    def weighted(self, terms: list[str], mix: Mix) -> str:
+        size = len(mix.members[0][-1].W)
+        parts = (
+            self.times(a, np.full(size, share)) for a, share in zip(terms, mix.shares, strict=True)
+        )
+        return reduce(partial(self.node, "Add"), parts)
+
+    def blend(self, z: str, blend: Blend) -> str:
+        outputs = self.members(z, blend.near)
+        near, away = self.weighted(outputs, blend.near), self.apply(z, blend.away)
+        departures = (self.node("Sub", a, near) for a in outputs)
+        spread = self.weighted([self.node("Mul", d, d) for d in departures], blend.near)
+        doubt = self.affine(spread, [blend.gains])
+        divisor = self.plus(self.node("Mul", doubt, doubt), np.ones(1))
+        return self.node("Add", away, self.node("Div", self.node("Sub", near, away), divisor))
 
     def spread(self, p: str, places: Indices, count: int) -> str:
         """The other places take a column of zeros that follows those of p."""
@@ -158,8 +171,10 @@ class _Graph:
             case AtLeast(least):
                 bound = self.constant(least)
                 return self.where(self.node("Less", v, bound), bound, v)
-            case Mix(members, shares):
-                return self.mix(v, members, shares)
+            case Mix():
+                return self.weighted(self.members(v, operation), operation)
+            case Blend():
+                return self.blend(v, operation)
             case Spread(places, count):
                 return self.spread(v, places, count)
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -27,7 +28,7 @@ from marquardt._description.description import Description
 from marquardt._description.hull import Hull, beyond_ranges
 from marquardt._description.report import Report
 from marquardt._description.summary import headline, summary
-from marquardt._description.uncertainty import Uncertainty
+from marquardt._description.uncertainty import Query, Uncertainty
 from marquardt._models.evaluation import Evaluation
 from marquardt._models.portable import Portable
 from marquardt._network.network import Network
@@ -35,6 +36,9 @@ from marquardt._network.network import Network
 
 class Model(Portable):
     """y = outputs⁻¹(Σ_k shares[k]·networks[k](inputs(x))), as `fit` and `load_matlab` return it.
+
+    Where its members disagree, which is away from its rows, a model from `fit` falls back on
+    plainer networks.
 
     Attributes:
         networks: The members. They see only the kept columns of the scalers.
@@ -77,6 +81,9 @@ class Model(Portable):
         columns = model.inputs, model.outputs, model.inputs.names, model.outputs.names
         result = cls(networks, shares, *columns, model.flat, model.uncertainty, model.report)
         result._hull = model.hull
+        if model.committee.fallback is not None:
+            result._committee = replace(model.committee, shares=result.shares)
+            result._compiled = result._committee.compiled(result.inputs, result.outputs)
         return result
 
     @classmethod
@@ -136,25 +143,37 @@ class Model(Portable):
             slopes *= self.outputs.stretches(self._compiled.predict(table))[:, :, None]
         return self._shaped(slopes, single)
 
-    def std(self, X: ArrayLike, *, noise: bool = True) -> Array:
+    def std(
+        self, X: ArrayLike, *, noise: bool = True, sample_weight: ArrayLike | None = None
+    ) -> Array:
         """The standard deviation of a new observation, or with `noise=False` of the mean.
 
-        It joins the noise, the uncertainty of the weights and the spread of the committee.
+        `sample_weight` is the precision of those observations, on the scale of the fit's. Without
+        it, they are like a typical training row.
         """
         table, single = self._table(X)
-        mean, deviation = self._encoded_spread(table, noise)
-        result, logged = self.outputs.in_units(deviation), self.outputs.are_logarithms
+        mean, reaches = self._reaches(table, None, noise, sample_weight)
+        result, logged = self.outputs.in_units(reaches[1]), self.outputs.are_logarithms
         with np.errstate(over="ignore"):  # that of a lognormal law
             factors = np.sqrt(np.expm1(result[:, logged] ** 2))
             result[:, logged] = self.outputs.decode(mean)[:, logged] * factors
         return self._shaped(result, single)
 
     def interval(
-        self, X: ArrayLike, level: float = 0.95, *, noise: bool = True
+        self,
+        X: ArrayLike,
+        level: float = 0.95,
+        *,
+        noise: bool = True,
+        sample_weight: ArrayLike | None = None,
     ) -> tuple[Array, Array]:
-        """Bounds that hold a new observation (`noise=False`: the mean) with chance `level`."""
+        """Bounds that hold a new observation (`noise=False`: the mean) with chance `level`.
+
+        They follow the errors on held-out rows, so their width may vary and they may be skewed.
+        `sample_weight` is as for `std`.
+        """
         level, (table, single) = checks.number(level, "level", above=0, below=1), self._table(X)
-        low, high = self._bounds(table, level, noise, None)
+        low, high = self._bounds(table, level, noise, sample_weight)
         return self._shaped(low, single), self._shaped(high, single)
 
     def evaluate(
@@ -205,36 +224,38 @@ class Model(Portable):
         return result
 
     def _bounds(
-        self, table: Numbers, level: float, noise: bool, weights: Numbers | None
+        self, table: Numbers, level: float, noise: bool, weights: object
     ) -> tuple[Array, Array]:
-        from marquardt._description.student import student_quantile
-
-        uncertainty = self._require_uncertainty()
-        center, deviation = self._encoded_spread(table, noise)
-        if noise and uncertainty.shifts is not None:
-            center -= uncertainty.shifts
-        reach = student_quantile(level, uncertainty.degrees_of_freedom) * deviation
-        low, high = np.sort([self.outputs.decode(center + r) for r in (-reach, reach)], axis=0)
+        mean, reaches = self._reaches(table, level, noise, weights)
+        low, high = np.sort([self.outputs.decode(mean + reach) for reach in reaches], axis=0)
         return low, high
 
-    def _encoded_spread(self, table: Numbers, noise: bool) -> tuple[Array, Array]:
-        """The encoded outputs, and their standard deviations."""
+    def _reaches(
+        self, table: Numbers, level: float | None, noise: bool, weights: object
+    ) -> tuple[Array, Array]:
+        """The encoded outputs, and `Uncertainty.reaches`."""
         uncertainty, noise = self._require_uncertainty(), checks.flag(noise, "noise")
-        mean, variance = np.zeros((2, len(table), self.outputs.width))
-        if self.networks:
-            mean = self._committee.compiled(self.inputs).predict(table)
-            for block in row_blocks(len(table), max(self.inputs.count, self.inputs.width)):
-                rows = self.inputs, table[block], mean[block]
-                variance[block] = uncertainty.variance(self._committee, *rows, noise)
-        return mean, np.sqrt(variance)
+        inputs, shape = self.inputs, (len(table), self.outputs.count)
+        is_one = weights is not None and np.ndim(weights) == 0  # type: ignore[arg-type]
+        given = as_weights(np.full(len(table), weights) if is_one else weights, shape)
+        given = None if given is None else np.broadcast_to(given, shape)[:, self.outputs.kept]
+        reaches = np.zeros((2, len(table), self.outputs.width))
+        if not self.networks:
+            return reaches[0], reaches
+        for block in row_blocks(len(table), max(inputs.count, inputs.width, len(self.networks))):
+            missing = inputs.can_be_missing, inputs.missing(table[block], inputs.can_be_missing)
+            own = None if given is None else given[block].astype(np.float64)
+            query = Query(inputs.encode(table[block]), *missing, noise, own)
+            reaches[:, block] = uncertainty.reaches(self._committee, query, level)
+        return self._committee.compiled(inputs).predict(table), reaches
 
     def _require_uncertainty(self) -> Uncertainty:
         if self.uncertainty is None and not self.networks:
             raise ValueError("this model has no honest error bars: no input varied in its data")
         if self.uncertainty is None:
             raise ValueError(
-                "this model has no honest error bars: they come from fit with its own choice of "
-                "method or BayesianLM. Use fit(X, y, start=model) to train it further."
+                "this model has no honest error bars: they come from fit. "
+                "Use fit(X, y, start=model) to train it further."
             )
         return self.uncertainty
 

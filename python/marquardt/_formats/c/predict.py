@@ -10,6 +10,7 @@ from marquardt._base.arrays import Array, Indices, Mask
 from marquardt._formats.c.text import Dialect, initializer
 from marquardt._formats.lowering import (
     AtLeast,
+    Blend,
     Equal,
     Exponential,
     Fill,
@@ -56,10 +57,9 @@ _SOFTMAX = """\
 """
 
 _MEMBER = """\
-/* Adds this $shape network's share of the prediction to sum. */
-static inline void ${name}_member$index(const $real *a0, $real *sum) {
-$constants$layers  for (long i = 0; i < $outputs; ++i) sum[i] += share[0] * a$depth[i];
-}
+/* A $shape network. */
+static inline void ${name}_member$index(const $real *a0, $real *a$depth) {
+$constants$layers}
 """
 
 _PREDICT = """\
@@ -74,7 +74,12 @@ def predict_functions(operations: list[Operation], inputs: int, c: Dialect) -> l
     function = _Function(c, inputs)
     for operation in operations:
         function.apply(operation)
-    return [*function.called, c.source(_PREDICT, body=function.body, result=function.vector)]
+    transfers = sorted({layer.f for layers in function.members for layer in layers})
+    return [
+        *(_layer(name, c) for name in transfers),
+        *(_member(k, layers, c) for k, layers in enumerate(function.members)),
+        c.source(_PREDICT, body=function.body, result=function.vector),
+    ]
 
 
 class _Function:
@@ -83,7 +88,7 @@ class _Function:
     def __init__(self, c: Dialect, inputs: int) -> None:
         self.c, self.vector, self.size = c, "x", inputs
         self.body = ""
-        self.called: list[str] = []
+        self.members: list[list[Layer]] = []
         self._names = count()
 
     def apply(self, operation: Operation) -> None:
@@ -111,8 +116,10 @@ class _Function:
             case AtLeast(least):
                 bound = self._limits("least", least) + "[i]"
                 self._update(f"{v}[i] < {bound} ? {bound} : {v}[i]")
-            case Mix(members, shares):
-                self._mix(members, shares)
+            case Mix():
+                self._mix(operation, v)
+            case Blend():
+                self._blend(operation)
             case Spread(places, size):
                 self._new(size, "0")
                 if len(places):
@@ -130,24 +137,46 @@ class _Function:
         honest = f"({cell} < {low}[i] || {cell} > {high}[i] ? {missing}[i] : {self.vector}[i])"
         self._update(f"isnan({cell}) && {gaps}[i] ? {missing}[i]\n      : {honest} + 0 * {cell}")
 
-    def _mix(self, members: list[list[Layer]], shares: Array) -> None:
-        inputs, transfers = self.vector, {layer.f for layers in members for layer in layers}
-        self.called += [_layer(name, self.c) for name in sorted(transfers)]
-        self._new(len(members[0][-1].W), "0")
-        for k, layers in enumerate(members):
-            self.called.append(_member(k, layers, shares[k], self.c))
-            self.body += f"  {self.c.name}_member{k}({inputs}, {self.vector});\n"
+    def _mix(self, mix: Mix, inputs: str, spread: str | None = None) -> str:
+        """The name of the result. The members' variance about it is added to `spread`, if given."""
+        size = len(mix.members[0][-1].W)
+        a = self._new(size, "0")
+        total = self._new(size, "0")
+        # West's update: each member moves the mean by its part of the shares so far.
+        steps = mix.shares / np.cumsum(mix.shares) if spread else mix.shares
+        weights = self._constants("shares", steps)
+        if spread:
+            squares = self._constants("spreads", (np.cumsum(mix.shares) - mix.shares) * steps)
+        for k, layers in enumerate(mix.members):
+            self.body += f"  {self.c.name}_member{len(self.members)}({inputs}, {a});\n"
+            self.members.append(layers)
+            if spread:
+                self._loop(size, f"{a}[i] -= {total}[i]")
+                self._loop(size, f"{spread}[i] += {squares}[{k}] * {a}[i] * {a}[i]")
+            self._update(f"{total}[i] + {weights}[{k}] * {a}[i]")
+        return total
 
-    def _new(self, size: int, entry: str) -> None:
+    def _blend(self, blend: Blend) -> None:
+        inputs, size = self.vector, len(blend.gains)
+        spread = self._new(size, "0")
+        near, away = self._mix(blend.near, inputs, spread), self._mix(blend.away, inputs)
+        gains = self._constants("gains", blend.gains)
+        self.body += f"  {self.c.real} doubt = 0;\n"
+        self._loop(size, f"doubt += {gains}[i] * {spread}[i]")
+        self._update(f"{away}[i] + ({near}[i] - {away}[i]) / (1 + doubt * doubt)")
+
+    def _new(self, size: int, entry: str) -> str:
         self.vector, self.size = f"v{next(self._names)}", size
         self.body += f"  {self.c.real} {self.vector}[{size}];\n"
         self._update(entry)
+        return self.vector
 
     def _update(self, entry: str) -> None:
         """In place, unless that is the caller's array."""
         if self.vector == "x":
-            return self._new(self.size, entry)
-        self._loop(self.size, f"{self.vector}[i] = {entry}")
+            self._new(self.size, entry)
+        else:
+            self._loop(self.size, f"{self.vector}[i] = {entry}")
 
     def _loop(self, size: int, statement: str) -> None:
         self.body += f"  for (long i = 0; i < {size}; ++i) {statement};\n"
@@ -175,14 +204,14 @@ def _layer(transfer: str, c: Dialect) -> str:
     )
 
 
-def _member(index: int, layers: list[Layer], share: float, c: Dialect) -> str:
-    constants, calls = c.array("share", share), ""
+def _member(index: int, layers: list[Layer], c: Dialect) -> str:
+    constants, calls = "", ""
     for m, (W, b, f) in enumerate(layers, 1):
         constants += c.array(f"W{m}", W)
         if b is not None:
             constants += c.array(f"b{m}", b)
         bias, (units, inputs) = "0" if b is None else f"b{m}", W.shape
-        calls += f"  {c.real} a{m}[{units}];\n"
+        calls += f"  {c.real} a{m}[{units}];\n" if m < len(layers) else ""
         calls += f"  {c.name}_{f}(W{m}, {bias}, {units}, {inputs}, a{m - 1}, a{m});\n"
     sizes = [layers[0].W.shape[1], *(len(layer.W) for layer in layers)]
     return c.source(
@@ -191,6 +220,5 @@ def _member(index: int, layers: list[Layer], share: float, c: Dialect) -> str:
         index=index,
         constants=constants,
         layers=calls,
-        outputs=sizes[-1],
         depth=len(layers),
     )

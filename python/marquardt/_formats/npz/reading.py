@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
+import math
 import sys
 from dataclasses import replace
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 from marquardt._base import checks
+from marquardt._base.arrays import Array
 from marquardt._data.columns import Columns
 from marquardt._data.encoding import KINDS, Encoding
 from marquardt._data.lags import Lags
+from marquardt._description.calibration import SCORES, Calibration
 from marquardt._description.committee import Committee
 from marquardt._description.description import Description
 from marquardt._description.hull import Hull, quantities
@@ -17,7 +20,7 @@ from marquardt._description.report import Report
 from marquardt._description.uncertainty import Posterior, Uncertainty
 from marquardt._formats.npz.archive import Archive
 from marquardt._formats.npz.header import Entry
-from marquardt._formats.npz.writing import FORMAT, LABEL_KINDS, VERSION
+from marquardt._formats.npz.writing import FORMAT, LABEL_KINDS, OPTIONAL_ARRAYS, VERSION
 from marquardt._network.layout import parameter_count
 from marquardt._network.network import Network, rebuild
 from marquardt._optimize.stop import Stop
@@ -43,18 +46,16 @@ def read_model(file: BinaryIO) -> Description:
 
 def _model(header: Entry, archive: Archive) -> Description:
     inputs, outputs = (_columns(header, archive, side) for side in ("inputs", "outputs"))
-    ends = inputs.width, outputs.width
-    members = header["members"].items()
-    networks = [_network(entry, archive, f"member{k}.x", ends) for k, entry in enumerate(members)]
+    committee = _committee(header, archive, (inputs.width, outputs.width))
     flat = header["flat"].flag()
     if flat and header["kind"].value == "classifier":
         raise ValueError("header.flat is true, but predictions have columns")
     return Description(
-        Committee(tuple(networks), archive.floats("shares", len(networks))),
+        committee,
         inputs,
         outputs,
         flat,
-        _uncertainty(header["uncertainty"], archive, networks, inputs.count, outputs.width),
+        _uncertainty(header["uncertainty"], archive, committee, inputs, outputs.width),
         _report(header["report"], archive),
         hull=_hull(header, archive, inputs),
     )
@@ -88,7 +89,7 @@ def _hull(header: Entry, archive: Archive, inputs: Columns) -> Hull | None:
     if not header.get("hull", False).flag():
         return None
     size = len(quantities(inputs))
-    axes = archive.floats("hull.axes", size * size).reshape(size, size)
+    axes = _table(archive, "hull.axes", size, size)
     return Hull(archive.floats("hull.center", size), axes)
 
 
@@ -104,26 +105,78 @@ def _network(member: Entry, archive: Archive, name: str, ends: tuple[int, int]) 
     return rebuild(sizes, f, bias, archive.floats(name, parameter_count(sizes, bias)))
 
 
+def _committee(
+    block: Entry, archive: Archive, ends: tuple[int, int], prefix: str = ""
+) -> Committee:
+    members = enumerate(block["members"].items())
+    networks = tuple(_network(entry, archive, f"{prefix}member{k}.x", ends) for k, entry in members)
+    committee = Committee(networks, archive.floats(f"{prefix}shares", len(networks)))
+    if prefix or block.get("fallback").value is None:
+        return committee
+    fallback = _committee(block["fallback"], archive, ends, "fallback.")
+    if not (networks and fallback.networks and (committee.shares > 0).all()):
+        raise ValueError(
+            "header.fallback needs members of its own, and others with positive shares"
+        )
+    return replace(committee, fallback=fallback, gains=archive.floats("gains", ends[1]))
+
+
 def _uncertainty(
-    block: Entry, archive: Archive, networks: list[Network], inputs: int, outputs: int
+    block: Entry,
+    archive: Archive,
+    committee: Committee,
+    inputs: Columns,
+    outputs: int,
+    prefix: str = "",
 ) -> Uncertainty | None:
     if block.value is None:
         return None
     posteriors = []
-    for k, entry in enumerate(block["posteriors"].items(len(networks))):
-        size = entry["size"].integer(at_least=1, below=networks[k].x.size + 1)
-        factor = archive.floats(f"member{k}.factor", size * (size + 1) // 2)
+    for k, entry in enumerate(block["posteriors"].items(len(committee.networks))):
+        size = entry["size"].integer(at_least=1, below=committee.networks[k].x.size + 1)
+        factor = archive.floats(f"{prefix}member{k}.factor", size * (size + 1) // 2)
         posteriors.append(Posterior(size, factor, entry["variance"].number(at_least=0)))
-    noise = archive.floats("noise", outputs)
-    shifts = archive.floats("shifts", outputs) if block.get("shifts", False).flag() else None
-    missing = None
-    if block.get("missing", False).flag():
-        missing = archive.floats("missing", inputs * outputs).reshape(inputs, outputs)
-    for name, variances in ("noise", noise), ("missing", missing):
-        if variances is not None and (variances < 0).any():
-            raise ValueError(f"the array {name} has a negative variance")
-    freedom = block["degrees_of_freedom"].number(above=0)
-    return Uncertainty(noise, tuple(posteriors), freedom, shifts, missing)
+    leading = {"missing": (inputs.count,), "weights": (2,)}
+    arrays: dict[str, Any] = {}
+    for name in ["noise", *(name for name in OPTIONAL_ARRAYS if block.get(name, False).flag())]:
+        arrays[name] = _table(archive, prefix + name, *leading.get(name, ()), outputs)
+        if name != "shifts" and (arrays[name] < 0).any():
+            raise ValueError(f"the array {prefix}{name} has a negative variance")
+    away = None
+    if committee.fallback is not None:
+        away = _uncertainty(
+            block["away"], archive, committee.fallback, inputs, outputs, "fallback."
+        )
+    return Uncertainty(
+        posteriors=tuple(posteriors),
+        degrees_of_freedom=block["degrees_of_freedom"].number(above=0),
+        calibration=_calibration(block.get("calibration"), archive, inputs.width, outputs, prefix),
+        away=away,
+        **arrays,
+    )
+
+
+def _calibration(
+    block: Entry, archive: Archive, inputs: int, outputs: int, prefix: str
+) -> Calibration | None:
+    if block.value is None:
+        return None
+    prefix, networks = f"{prefix}calibration.", []
+    for k, entry in enumerate(block["networks"].items()):
+        is_narrow = [size.value for size in entry["sizes"].items()[:1]] == [outputs]
+        ends = outputs if is_narrow else inputs + outputs, outputs
+        networks.append(_network(entry, archive, f"{prefix}network{k}.x", ends))
+    return Calibration(
+        archive.floats(f"{prefix}level", outputs),
+        tuple(networks),
+        _table(archive, f"{prefix}bounds", 2, outputs),
+        _table(archive, f"{prefix}quantiles", len(SCORES), outputs),
+        block["rows"].number(at_least=0),
+    )
+
+
+def _table(archive: Archive, name: str, *shape: int) -> Array:
+    return archive.floats(name, math.prod(shape)).reshape(shape)
 
 
 def _report(block: Entry, archive: Archive) -> Report | None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import zipfile
+from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Any, BinaryIO
 
@@ -11,43 +12,33 @@ import numpy as np
 
 from marquardt._base.arrays import require_finite
 from marquardt._data.encoding import NUMBER, Encoding
+from marquardt._description.committee import Committee
 from marquardt._description.description import Description
+from marquardt._description.uncertainty import Uncertainty
+from marquardt._network.network import Network
 
 FORMAT, VERSION = "marquardt", 2
 LABEL_KINDS = "biufU"
+OPTIONAL_ARRAYS = "shifts", "missing", "weights", "excess"
 
 
 def write_model(model: Description, file: BinaryIO) -> None:
     header: dict[str, Any] = {"format": FORMAT, "version": VERSION, "kind": "regression"}
-    arrays: dict[str, Any] = {"shares": model.committee.shares}
+    arrays: dict[str, Any] = {}
     for side, columns in ("inputs", model.inputs), ("outputs", model.outputs):
         header[side] = {"columns": columns.count, "names": columns.names}
         header[side]["encodings"] = list(map(_changed_fields, columns.encodings))
         arrays |= {f"{side}.center": columns.center, f"{side}.scale": columns.scale}
-    header |= {"flat": bool(model.flat), "members": [], "uncertainty": None}
+    header |= {"flat": bool(model.flat), "uncertainty": None}
     header |= {"report": None, "hull": model.hull is not None}
     if model.report is not None:
         header["report"] = vars(model.report) | {"suspects": len(model.report.suspects)}
         arrays["suspects"] = np.array(model.report.suspects, dtype=np.float64)
     if model.hull is not None:
         arrays |= {"hull.center": model.hull.center, "hull.axes": model.hull.axes.ravel()}
-    for k, net in enumerate(model.committee.networks):
-        sizes, f, bias, arrays[f"member{k}.x"] = net._definition()
-        require_finite(net.x, f"networks[{k}].x")  # or the file could not be loaded
-        header["members"].append({"sizes": sizes, "f": f, "bias": bias})
-    if (uncertainty := model.uncertainty) is not None:
-        header["uncertainty"] = {
-            "degrees_of_freedom": float(uncertainty.degrees_of_freedom),
-            "posteriors": [
-                {"size": int(posterior.size), "variance": float(posterior.variance)}
-                for posterior in uncertainty.posteriors
-            ],
-        }
-        arrays["noise"] = uncertainty.noise
-        for name, values in ("shifts", uncertainty.shifts), ("missing", uncertainty.missing):
-            header["uncertainty"][name] = values is not None
-            arrays |= {} if values is None else {name: values.ravel()}
-        arrays |= {f"member{k}.factor": p.factor for k, p in enumerate(uncertainty.posteriors)}
+    header |= _committee(model.committee, "", arrays)
+    if model.uncertainty is not None:
+        header["uncertainty"] = _uncertainty(model.uncertainty, "", arrays)
     if model.classes is not None:
         header["kind"], arrays["classes"] = "classifier", model.classes
         if model.classes.dtype.kind not in LABEL_KINDS:
@@ -55,6 +46,46 @@ def write_model(model: Description, file: BinaryIO) -> None:
     if model.lags is not None:
         header["kind"], header["lags"] = "narx", asdict(model.lags)
     _write_npz(file, {"header": np.array(json.dumps(header, allow_nan=False)), **arrays})
+
+
+def _committee(committee: Committee, prefix: str, arrays: dict[str, Any]) -> dict[str, Any]:
+    """Its part of the header. Its `arrays` are added, with names that begin with `prefix`."""
+    arrays[f"{prefix}shares"] = committee.shares
+    entries: dict[str, Any] = {"members": _networks(committee.networks, f"{prefix}member", arrays)}
+    if committee.fallback is not None:
+        arrays["gains"] = committee.gains
+        entries["fallback"] = _committee(committee.fallback, "fallback.", arrays)
+    return entries
+
+
+def _networks(networks: Sequence[Network], prefix: str, arrays: dict[str, Any]) -> list[Any]:
+    entries = []
+    for k, net in enumerate(networks):
+        sizes, f, bias, arrays[f"{prefix}{k}.x"] = net._definition()
+        require_finite(net.x, f"networks[{k}].x")  # or the file could not be loaded
+        entries.append({"sizes": sizes, "f": f, "bias": bias})
+    return entries
+
+
+def _uncertainty(bars: Uncertainty, prefix: str, arrays: dict[str, Any]) -> dict[str, Any]:
+    optional = [name for name in OPTIONAL_ARRAYS if getattr(bars, name) is not None]
+    arrays |= {prefix + name: np.ravel(getattr(bars, name)) for name in ["noise", *optional]}
+    arrays |= {f"{prefix}member{k}.factor": p.factor for k, p in enumerate(bars.posteriors)}
+    entries: dict[str, Any] = {
+        "degrees_of_freedom": float(bars.degrees_of_freedom),
+        "posteriors": [
+            {"size": int(p.size), "variance": float(p.variance)} for p in bars.posteriors
+        ],
+    }
+    entries |= dict.fromkeys(optional, True)
+    if (calibration := bars.calibration) is not None:
+        for name in "level", "bounds", "quantiles":
+            arrays[f"{prefix}calibration.{name}"] = np.ravel(getattr(calibration, name))
+        networks = _networks(calibration.networks, f"{prefix}calibration.network", arrays)
+        entries["calibration"] = {"rows": float(calibration.rows), "networks": networks}
+    if bars.away is not None:
+        entries["away"] = _uncertainty(bars.away, "fallback.", arrays)
+    return entries
 
 
 def _changed_fields(encoding: Encoding) -> dict[str, Any]:

@@ -1,0 +1,74 @@
+"""What a model does away from its rows.
+
+Flexible networks are the best guide to more rows like the training rows, and a poor one beyond
+them: for a new specimen, a later time, or inputs out of range. There they disagree with each other.
+"""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import numpy as np
+
+from marquardt._base.arrays import Array
+from marquardt._description.committee import trust
+from marquardt._fitting.choosing import compare, from_search
+from marquardt._fitting.dependence import Dependence, with_groups
+from marquardt._fitting.task import Combination, Fitted, Task
+from marquardt._fitting.training import finish
+from marquardt._training.sampling import spaced
+from marquardt._training.source import Source
+
+
+def fit_fallback(
+    near: Fitted, dependence: Dependence | None, source: Source, task: Task
+) -> Fitted | None:
+    """The networks that do best on new groups if there are groups, and otherwise a line."""
+    choice, found, context = near
+    is_open = choice.members[0].was_chosen and context.options.members is None
+    if found is None or not is_open or len(choice.members) < 2:
+        return None
+    if dependence is not None:
+        policy = replace(context.policy, ladder=replace(context.policy.ladder, large=()))
+        context = replace(with_groups(context, dependence.groups), policy=policy)
+        found = compare(task, context)
+    elif task.has_residuals:
+        found = found.linear
+    else:  # classifiers disagree at every boundary
+        return None
+    plain = from_search(found, task, context)
+    return Fitted(replace(plain, members=finish(plain.members, source, context)), found, context)
+
+
+def gains_for(near: Fitted, away: Fitted) -> Array:
+    """Those that hand over the earliest, at no real cost near the rows."""
+    assert near.found is not None
+    assert away.found is not None
+    sample, rule = near.context.sample, near.context.policy.grouping
+    rows = spaced(min(near.context.policy.bars.rows, sample.data.rows), sample.data.rows, 0)
+    Z = sample.data.part(rows).encoded_inputs()
+    mean, variances = near.choice.committee().moments(Z)
+    errors, groups = np.maximum(near.found.variances, 1e-300), away.context.sample.groups
+    gaps = (mean - away.choice.committee().moments(Z)[0]) ** 2 / errors
+    is_dependent = groups is not sample.groups
+    harm, factor = rule.harm[is_dependent], rule.new_row_variance
+    if groups is not None and groups.are_blocks:
+        gain = (_on_new_groups(near.found, away.found) - away.found.variances) / errors
+        harm = max(rule.trade * float(gain.mean()), harm)
+    else:  # members that overfit agree the more on their own rows
+        training = sample.mean_squares(near.choice.committee().outputs_for(sample.data))
+        factor = max(float(np.mean(errors / np.maximum(training, 1e-12))), factor)
+    limits = rule.doubt[is_dependent] * np.maximum(away.found.variances, 1e-12)
+    gains: Array = 1 / (limits * len(limits))
+    while np.mean((1 - trust(factor * variances, gains)) ** 2 * gaps) > harm:
+        gains /= np.sqrt(2)
+    return gains
+
+
+def _on_new_groups(at_random: Combination, together: Combination) -> Array:
+    """The first mix's error on the second's folds. A size that it lacks counts as its largest."""
+    places = {f.recipe.hidden: k for k, f in reversed([*enumerate(together.tried.families)])}
+    shares = np.zeros(len(together.shares))
+    for family, share in zip(at_random.tried.families, at_random.shares, strict=True):
+        shares[places.get(family.recipe.hidden, places[max(places, key=sum)])] += share
+    return Combination(together.tried, shares).variances

@@ -1,0 +1,101 @@
+"""The `Report` of a fit."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import numpy as np
+
+from marquardt._base.text import counted
+from marquardt._description.report import Report
+from marquardt._fitting.dependence import Dependence
+from marquardt._fitting.options import FitOptions
+from marquardt._fitting.preparation import Prepared
+from marquardt._fitting.sample import Sample
+from marquardt._fitting.screening import Side, account
+from marquardt._fitting.task import Combination, Fitted, Task
+
+
+def report_on_rows(
+    prepared: Prepared, task: Task, method: str, why: str, errors: tuple[float, ...]
+) -> Report:
+    rows, sample = prepared.rows, prepared.context.sample
+    _, counts = np.unique(rows.wild_targets[0], return_counts=True)
+    return Report(
+        method=method,
+        why=why,
+        rows=sample.total - int(np.count_nonzero(counts == sample.outputs.count)),
+        epochs=(),
+        stops=(),
+        training_error=errors,
+        scored_rows=0 if sample.is_whole else sample.data.rows,
+        suspects=tuple(rows.suspects.tolist()),
+        set_aside=account(
+            Side("X", sample.inputs.count, sample.inputs.names, rows.wild_cells[1]),
+            Side(
+                task.targets_name, sample.outputs.count, sample.outputs.names, rows.wild_targets[1]
+            ),
+        ),
+    )
+
+
+def report_on_members(
+    prepared: Prepared, near: Fitted, task: Task, errors: tuple[float, ...], why: str | None
+) -> Report:
+    members, found, sample = near.choice.members, near.found, near.context.sample
+    methods = list(dict.fromkeys(type(member.recipe.method).__name__ for member in members))
+    why = why or _why(methods, near.context.options)
+    report = replace(
+        report_on_rows(prepared, task, " and ".join(methods), why, errors),
+        epochs=tuple(member.epochs for member in members),
+        stops=tuple(str(member.run.stop) for member in members if member.run),
+        cut_short=any(member.epochs == near.context.options.epochs for member in members),
+    )
+    report = task.with_classes(report, found, sample)
+    if found is None:
+        return report
+    report = replace(
+        report,
+        held_out_error=held_out_error(found, task, sample),
+        linear_error=held_out_error(found.linear, task, sample),
+        held_out=_how_held_out(found, sample, prepared.copies),
+    )
+    if not members[0].was_chosen:
+        return report
+    names = np.array([family.recipe.name for family in found.tried.families])
+    linear = np.maximum(found.linear.variances, 1e-300)
+    ratios = np.sqrt(np.mean(found.tried.variances / linear, axis=1))
+    least = tuple(float(ratios[names == name].min()) for name in found.tried.names)
+    return replace(report, tried=found.tried.names, tried_errors=least)
+
+
+def with_dependence(
+    report: Report, dependence: Dependence, away: Fitted | None, task: Task, sample: Sample
+) -> Report:
+    groups, found = dependence.groups, (away and away.found) or dependence.pilot
+    text = f"{counted(groups.count, 'group')} of rows with {groups.what}"
+    return replace(report, dependence=text, dependent_error=held_out_error(found, task, sample))
+
+
+def held_out_error(found: Combination, task: Task, sample: Sample) -> tuple[float, ...]:
+    return task.error(found.outputs, found.tried.targets, found.tried.weights, sample.outputs)
+
+
+def _how_held_out(found: Combination, sample: Sample, copies: int) -> str:
+    rows, folds = len(found.tried.targets), counted(len(found.tried.folds), "fold")
+    how = "drawn at random"
+    if sample.groups is not None:
+        how = f"that keep each of the {sample.groups.count:,} groups whole"
+    elif sample.splitter is not None:
+        how = "that keep together rows which share their values"
+    ignored = f"; {counted(copies, 'row')} that only repeat others did not count" if copies else ""
+    return f"{counted(rows, 'row')}, in {folds} {how}{ignored}"
+
+
+def _why(methods: list[str], options: FitOptions) -> str:
+    if options.method is not None:
+        return "as requested"
+    if "LBFGS" in methods:
+        which = "networks this large" if len(methods) == 1 else "the larger networks"
+        return f"Levenberg-Marquardt's matrix would cost too much for {which}"
+    return "Levenberg-Marquardt's matrix is affordable at this size"
