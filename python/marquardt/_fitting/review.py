@@ -80,9 +80,10 @@ def _usual_limit(sizes: Array, rule: Cleaning) -> Array:
 def trimmed(findings: Findings, outputs: Array, sample: Sample, rule: Cleaning) -> Findings:
     """For the next pilot alone: without every row that might be wild."""
     residuals, gap_noise = _residuals(findings, outputs, sample)
-    wild = np.zeros_like(findings.wild)
+    wild, data = np.zeros_like(findings.wild), findings.data
     for k, sizes in zip(sample.outputs.kept, np.abs(residuals.T), strict=True):
-        if sizes.any():
+        # Where one value fills most rows, as 0 does in counts, trimming would leave only that.
+        if sizes.any() and np.ptp(np.quantile(data.column(data.T, k)[sizes > 0], [0.25, 0.75])):
             median, most = np.quantile(sizes[sizes > 0], [0.5, 1 - rule.wild_share])
             wild[:, k] = sizes > max(rule.trimmed_beyond * median, most, rule.least_residual)
     return replace(findings, wild=wild, gap_noise=gap_noise)
