@@ -63,8 +63,11 @@ def _unsupported(suspects: Mask, residuals: Array, sample: Sample, rule: Cleanin
     if not suspects.any():
         return suspects
     result, Z = suspects.copy(), sample.data.encoded_inputs()
-    for k in np.flatnonzero(suspects.any(axis=0)):
-        rows = np.flatnonzero(suspects[:, k])
+    # Held out, the only row of a category or of a 0/1 input is one that no network could know.
+    for is_apart in Z.min(axis=0) < Z, Z.max(axis=0) > Z:
+        result[is_apart[:, is_apart.sum(axis=0) == 1].any(axis=1)] = False
+    for k in np.flatnonzero(result.any(axis=0)):
+        rows = np.flatnonzero(result[:, k])
         result[rows, k] = ~are_supported(rows, residuals[:, k], Z, rule)
     return result
 
