@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from marquardt._base.arrays import Array, Indices
+from marquardt._base.arrays import Array, Indices, column_label
 from marquardt._data.columns import Columns
 from marquardt._description.description import Description
 from marquardt._fitting.choosing import compare, pilot
@@ -103,7 +103,7 @@ class Preparation:
         if drawn.total == 0:
             name = self.task.targets_name
             raise ValueError(
-                f"column 0 of {name} has no values"
+                f"{column_label(0, table.outputs.names)} of {name} has no values"
                 if drawn.data.weights is None
                 else f"sample_weight is zero for every row in which {name} has a value"
             )
