@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import numbers
 import re
+import unicodedata
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, time, timedelta
@@ -12,12 +13,12 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from marquardt._base.arrays import Array, Indices
+from marquardt._base.arrays import Array, Indices, Mask
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _DIGITS = r"[-+−]?(?:\d[\d.,'’ \xa0\u202f]*|[.,]\d+)(?:[eEdD][-+]?\d+)?"
-# With any separators, censored, in brackets, as money or in per cent.
-_NUMBER = re.compile(rf"[<>≤≥~=( ]*-?[$€£¥]? ?{_DIGITS} ?[%$€£¥)*]?")
+# With any separators, censored, in brackets, as money, in per cent or with a tolerance.
+_NUMBER = re.compile(rf"[<>≤≥~=( ]*-?[$€£¥]? ?{_DIGITS}(?:(?:±|\+/-) ?{_DIGITS})? ?[%$€£¥)*]?")
 _QUANTITY = re.compile(rf"{_DIGITS} ?([^\W\d]\S*|°.)")
 _NO_VALUE = re.compile(r"[-–—_.?*]+|#.*|n[./ ]?[ad]\.?|nan|null|none|missing|[-+]?inf", re.I)
 _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d([T ].*)?")
@@ -28,6 +29,7 @@ _DATE = re.compile(
     re.I,
 )
 _CLOCK = re.compile(r"(?:(-?\d+) days?,? \+?)?(\d+):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))?")
+_ANY_CLOCK = re.compile(rf"{_CLOCK.pattern}( ?[ap]\.?m\.?)?", re.I)
 # So few whole numbers, beside words or with a unit, are the levels of a factor: 1, 2, "3 or more".
 _FEW_LEVELS = 12
 
@@ -67,6 +69,11 @@ class Cells:
     def labels(self) -> list[str]:
         return [label_of(value) for value in self.values]
 
+    @property
+    def are_values(self) -> Mask:
+        """For each value, that it is no placeholder such as "n/a"."""
+        return np.array([_NO_VALUE.fullmatch(label) is None for label in self.labels], dtype=bool)
+
     def kind(self) -> str:
         """That of its `Encoding`. Numbers and dates that were read as text are never categories."""
         if self.are_labels:
@@ -76,17 +83,19 @@ class Cells:
                 return kind
         labels = self.labels
         counts = np.bincount(self.codes[self.codes >= 0], minlength=len(labels))
-        counts *= [_NO_VALUE.fullmatch(label) is None for label in labels]
+        counts *= self.are_values
 
         def is_mostly(pattern: re.Pattern[str]) -> bool:
+            """Of the rows, or of many labels: "below limit" may fill most rows by itself."""
             matches = [pattern.fullmatch(label) is not None for label in labels]
-            return bool(2 * (counts @ matches) > counts.sum())
+            are_many = sum(matches) > max(_FEW_LEVELS, len(labels) / 2)
+            return are_many or bool(2 * (counts @ matches) > counts.sum())
 
-        for kind, pattern in ("date", _DATE), ("duration", _CLOCK):
+        for kind, pattern in ("date", _DATE), ("duration", _ANY_CLOCK):
             if is_mostly(pattern):
                 self.refuse(kind)
         if (is_mostly(_NUMBER) and not _are_codes(labels)) or (
-            is_mostly(_QUANTITY) and _have_one_unit(labels)
+            is_mostly(_QUANTITY) and _are_measured(labels)
         ):
             self.refuse("number")
         return "category"
@@ -108,13 +117,16 @@ class Cells:
         row, value = int(np.argmax(self.codes == first)), self.values[first]
         got = "text" if isinstance(value, str) else type(value).__name__
         what, remedy = _REMEDIES[kind]
-        if first == 0 and not any(character.isdigit() for character in label_of(value)):
+        if re.search(r"\S[;\t|].*\d", label_of(value)):
+            remedy = OTHER_SEPARATOR
+        elif first == 0 and not any(character.isdigit() for character in label_of(value)):
             remedy += " If that is a heading, skip the rows above it as you read the file."
         raise TypeError(
             f"{self.place} must hold {what}, got {got}: {value!r:.80} in row {row}. {remedy}"
         )
 
 
+OTHER_SEPARATOR = "If the file has another separator, read it with sep=."
 _REMEDIES = {
     "number": (
         "real numbers",
@@ -144,7 +156,7 @@ def _bare(entry: Any) -> Any:
     if isinstance(entry, bytes):
         entry = entry.decode()
     if isinstance(entry, str):
-        return str(entry).strip() or None
+        return unicodedata.normalize("NFC", str(entry).strip()) or None
     is_itself = entry == entry
     return entry if is_itself is True or is_itself is np.True_ else None
 
@@ -163,9 +175,11 @@ def _are_codes(labels: list[str]) -> bool:
     return is_padded or (has_words and len(numeric) <= _FEW_LEVELS)
 
 
-def _have_one_unit(labels: list[str]) -> bool:
+def _are_measured(labels: list[str]) -> bool:
+    """Many numbers with one unit, or with decimals and a few units, as in "2.5 kΩ"."""
     units = [match[1] for match in map(_QUANTITY.fullmatch, labels) if match]
-    return len(units) > _FEW_LEVELS and len(set(units)) == 1
+    has_decimals = any(re.match(r"[-+−]?\d+[.,]\d", label) for label in labels)
+    return len(units) > _FEW_LEVELS >= len(set(units)) and (has_decimals or len(set(units)) == 1)
 
 
 def _number(value: Any) -> float | None:

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from marquardt._base.arrays import Array, Numbers, as_frame, as_inputs, as_numbers, column_label
 from marquardt._base.labels import warn_of_case
 from marquardt._base.names import Names
-from marquardt._data.cells import Cells, label_of, seconds
+from marquardt._data.cells import OTHER_SEPARATOR, Cells, label_of, seconds
 from marquardt._data.encoding import IGNORED, Encoding, Encodings
 
 # Numbers, NumPy's dates or durations, or anything else.
@@ -24,6 +24,8 @@ def split_table(
     """An array of numbers or a list of columns, and how many axes the table came with."""
     if (frame := as_frame(data)) is not None and (len(data.shape) == 2 or count in (1, None)):
         types = set(frame.schema.values())
+        if not types:
+            raise ValueError(f"{name} has no columns. {OTHER_SEPARATOR}")
         if len(types) > 1 or not all(dtype.is_float() for dtype in types):
             as_inputs(np.broadcast_to(0.0, frame.shape), count, name)
             places = (f"{column_label(j, names)} of {name}" for j in range(frame.shape[1]))
@@ -136,7 +138,8 @@ def _encoding(column: Column, counted: NDArray[np.bool_] | None, most_categories
     codes = column.codes if counted is None else column.codes[counted]
     counts = np.bincount(codes[codes >= 0], minlength=len(column.values))
     # The share of labels that stand once is the chance that a new row has a new one (Good 1953).
-    if 2 * np.count_nonzero(counts == 1) > counts.sum() > 2 or not counts.any():
+    of_values = counts[column.are_values]
+    if 2 * np.count_nonzero(of_values == 1) > of_values.sum() > 2 or not counts.any():
         return IGNORED
     labels, present = np.array(column.labels, dtype=object), np.flatnonzero(counts)
     warn_of_case(labels[present], column.place)

@@ -18,6 +18,7 @@ from marquardt._base.arrays import (
 from marquardt._base.names import Names, by_name, column_names
 from marquardt._base.warn import warn
 from marquardt._dask.blocks import Blocks
+from marquardt._data.cells import OTHER_SEPARATOR
 from marquardt._data.columns import Columns
 from marquardt._data.encoding import Encoding, Encodings
 from marquardt._data.rows import Data
@@ -99,7 +100,7 @@ def require_some_input(encodings: Encodings, names: Names | None, name: str) -> 
         raise ValueError(
             f"every column of {name} is text that differs in nearly every row"
             + (f", such as {names[0]!r:.80}" if names else "")
-            + ". If the file has another separator, read it with sep="
+            + f". {OTHER_SEPARATOR}"
         )
 
 
