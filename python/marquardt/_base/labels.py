@@ -58,6 +58,14 @@ def warn_of_case(labels: Iterable[object], place: str) -> None:
         )
 
 
+def is_gap(entry: Any) -> bool:
+    """None and blank text are. So are NaN, NaT and pandas.NA, which do not equal themselves."""
+    if entry is None or isinstance(entry, str):
+        return not (entry and entry.strip())
+    is_itself = entry == entry
+    return is_itself is not True and is_itself is not np.True_
+
+
 def _bare(label: object) -> object:
     return label.strip() if isinstance(label, str) else label
 
@@ -92,8 +100,10 @@ def _present_labels(labels: Any) -> tuple[Labels, NDArray[np.bool_]]:
     array, present = array.ravel(), np.ones(array.size, dtype=bool) & ~np.ravel(missing)
     if array.dtype.kind == "f":
         present &= ~np.isnan(array)
+    elif array.dtype.kind == "U":
+        present &= np.char.strip(array) != ""
     elif array.dtype.kind in "OT":
-        present[present] = [label is not None and label == label for label in array[present]]
+        present[present] = [not is_gap(label) for label in array[present]]
     array = array[present]
     if array.dtype.kind in "OT":
         array = _of_one_kind(array.tolist())

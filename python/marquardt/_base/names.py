@@ -36,7 +36,9 @@ def require_aligned(**tables: Any) -> None:
     indexed = [(name, t.index) for name, t in tables.items() if hasattr(t, "iloc")]
     for name, index in indexed[1:]:
         first, wanted = indexed[0]
-        if len(index) == len(wanted) and not index.equals(wanted) and index.isin(wanted).all():
+        if len(index) != len(wanted) or index.equals(wanted):
+            continue
+        if index.isin(wanted).all() and wanted.isin(index).all():
             raise ValueError(
                 f"the index of {name} has the labels of {first}'s in another order. To pair rows "
                 f"by label, pass {name}.loc[{first}.index]; to pair them by position, pass "

@@ -14,6 +14,7 @@ from typing import Any, NoReturn
 import numpy as np
 
 from marquardt._base.arrays import Array, Indices, Mask
+from marquardt._base.labels import is_gap
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _DIGITS = r"[-+−]?(?:\d[\d.,'’ \xa0\u202f]*|[.,]\d+)(?:[eEdD][-+]?\d+)?"
@@ -152,13 +153,12 @@ def label_of(value: object) -> str:
 
 
 def _bare(entry: Any) -> Any:
-    """None for a gap. NaN, NaT and pandas.NA are those that do not equal themselves."""
+    """None for a gap."""
     if isinstance(entry, bytes):
         entry = entry.decode()
-    if isinstance(entry, str):
-        return unicodedata.normalize("NFC", str(entry).strip()) or None
-    is_itself = entry == entry
-    return entry if is_itself is True or is_itself is np.True_ else None
+    if is_gap(entry):
+        return None
+    return unicodedata.normalize("NFC", str(entry).strip()) if isinstance(entry, str) else entry
 
 
 def _is_float(value: object) -> bool:

@@ -21,7 +21,7 @@ class Evaluation:
 
     Attributes:
         rmse: The root mean squared error, in the output's units.
-        r2: The share of the targets' variance that the model explains.
+        r2: The share of the targets' variance that the model explains; NaN if they have none.
         coverage: The share of the targets within their intervals; NaN without error bars.
         level: The share that those intervals are meant to hold.
         rows: The number of rows that were scored.
@@ -54,7 +54,8 @@ class Evaluation:
             raise ValueError("no row has both a target and a prediction")
         rmse, present = root_mean_squares(predicted - observed, weights), weights > 0
         with np.errstate(all="ignore"):
-            r2 = 1 - (rmse / Moments.of(observed, weights).deviation) ** 2
+            spread = Moments.of(observed, weights).deviation
+            r2 = np.where(spread > 0, 1 - (rmse / spread) ** 2, np.nan)
             inside = np.nan if bounds is None else (bounds[0] <= observed) & (observed <= bounds[1])
             coverage = np.sum(inside * present, axis=0) / present.sum(axis=0)
         return cls(rmse, r2, coverage, level, rows, len(observed) - rows, names)
