@@ -45,7 +45,7 @@ def survey(findings: Findings, y_name: str, rule: Cleaning) -> Findings:
         if (suspected := far_inputs.get(j, _NONE)) != _NONE:
             limits = _unexplained(x, suspected, readings, rule)
             is_explained |= _beyond(x, suspected) & ~_beyond(x, limits)
-        encodings[j] = _with_missing(_limited(inputs[j], limits), x, rule)
+        encodings[j] = _with_missing(_limited(inputs[j], x, limits, rule), x, rule)
     findings = _without_rare(findings.encoded(tuple(encodings), outputs), rule)
     if all(limits == _NONE for limits in far_targets):
         return findings
@@ -58,7 +58,7 @@ def survey(findings: Findings, y_name: str, rule: Cleaning) -> Findings:
             departures = np.nan_to_num(t - np.nanmedian(t))
             is_true = are_supported(suspects, departures, Z, rule) | is_explained[suspects]
             limits = _sparing(t, limits, t[suspects[is_true]])
-        limited.append(_limited(encoding, limits))
+        limited.append(_limited(encoding, t, limits, rule))
     return findings.encoded(findings.inputs.encodings, tuple(limited))
 
 
@@ -163,8 +163,15 @@ def _unexplained(x: Array, limits: Limits, T: Array, rule: Cleaning) -> Limits:
     return _sparing(x, limits, x[is_true])
 
 
-def _limited(encoding: Encoding, limits: Limits) -> Encoding:
-    return encoding if limits == _NONE else replace(encoding, low=limits[0], high=limits[1])
+def _limited(encoding: Encoding, values: Array, limits: Limits, rule: Cleaning) -> Encoding:
+    """Halfway to 999999 would let a 500 in other rows pass, so limits stay within one jump."""
+    if limits == _NONE:
+        return encoding
+    (low, high), honest = limits, values[~_beyond(values, limits) & ~np.isnan(values)]
+    if len(honest) and (reach := rule.jump * np.ptp(honest)):
+        low = None if low is None else max(low, float(honest.min() - reach))
+        high = None if high is None else min(high, float(honest.max() + reach))
+    return replace(encoding, low=low, high=high)
 
 
 def _with_missing(encoding: Encoding, values: Array, rule: Cleaning) -> Encoding:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from functools import partial
 from itertools import accumulate, pairwise
 from typing import NamedTuple
@@ -38,22 +38,29 @@ def draw_sample(source: Source, rows: int, examples: int, loss: Loss, seed: int)
         added.append(np.concatenate([_NONE, *(f[:n] for f, n in zip(found, wanted, strict=True))]))
         wanted = np.maximum(wanted - [len(positions) for positions in found], 0)
     positions = source.each(partial(_chosen, loss), ranks, added)
-    if total > rows:
-        positions = _with_extremes(source, positions, loss)
-    numbers = np.concatenate(source.each(_numbers, positions))
-    return Drawn(source.gathered(positions), numbers, total)
+    data = source.gathered(positions)
+    if total > rows and any(map(len, unseen := _unseen(source, data, loss))):
+        positions = list(map(np.union1d, positions, unseen))
+        data = source.gathered(positions)
+    return Drawn(data, np.concatenate(source.each(_numbers, positions)), total)
 
 
-def _with_extremes(source: Source, positions: Sequence[Indices], loss: Loss) -> list[Indices]:
-    parts = zip(*source.each(partial(_extremes, loss), positions), strict=True)
-    of_all, places, of_sample = map(np.array, parts)  # by block, then as `_keys` has them
+def _unseen(source: Source, sample: Data, loss: Loss) -> list[Indices]:
+    """For each block, the positions of extremes and gaps that the sample has nothing like."""
+    parts = zip(*source.each(partial(_keys, loss)), strict=True)
+    of_all, places = map(np.array, parts)  # by block, then as `_keys` has them
     block, keys = of_all.argmax(axis=0), np.arange(of_all.shape[1])
-    seen = of_sample.max(axis=0).reshape(3, -1)
+    seen = _keys(loss, sample, 0)[0].reshape(3, -1)
+    # Quartiles give the reach, since a wild value in the sample would stretch its range.
+    few = sample.part(spaced(min(sample.rows, _ROWS_FOR_QUARTILES), sample.rows, 0))
+    rising = np.sort(np.hstack([few.read(few.P), few.read(few.T)]).astype(float), axis=0)
+    ranks = np.count_nonzero(~np.isnan(rising), axis=0) * np.array([[1], [3]]) // 4
+    lower, upper = np.take_along_axis(rising, ranks, axis=0)
     with np.errstate(invalid="ignore", over="ignore"):
-        reach = np.nan_to_num(seen[0] + seen[1]) * [[1], [1], [0]]
+        reach = np.nan_to_num(2 * (upper - lower)) * [[1], [1], [0]]
         is_unseen = of_all.max(axis=0) > (seen + reach).ravel()
     found = places[block, keys]
-    return [np.union1d(own, found[is_unseen & (block == k)]) for k, own in enumerate(positions)]
+    return [found[is_unseen & (block == k)] for k in range(len(of_all))]
 
 
 def spaced(count: int, total: int, seed: int) -> Indices:
@@ -64,6 +71,7 @@ def spaced(count: int, total: int, seed: int) -> Indices:
 
 
 _NONE = np.empty(0, dtype=np.intp)
+_ROWS_FOR_QUARTILES = 200
 
 
 def _by_block(positions: Indices, sizes: Iterable[int]) -> list[Indices]:
@@ -83,15 +91,7 @@ def _numbers(data: Data, first_row: int, positions: Indices) -> Indices:
     return first_row + (positions if data.subset is None else data.subset[positions])
 
 
-def _extremes(
-    loss: Loss, data: Data, first_row: int, sample: Indices
-) -> tuple[Array, Indices, Array]:
-    """The greatest of each of `_keys`, its position, and the greatest in the sample."""
-    greatest, places = _keys(loss, data)
-    return greatest, places, _keys(loss, data.part(sample))[0]
-
-
-def _keys(loss: Loss, data: Data) -> tuple[Array, Indices]:
+def _keys(loss: Loss, data: Data, first_row: int) -> tuple[Array, Indices]:
     """The greatest of x in each column, then of −x, then of whether x is NaN; with positions."""
     columns = data.P.shape[1] + data.T.shape[1]
     greatest, places = np.full(3 * columns, -np.inf), np.zeros(3 * columns, dtype=np.intp)
