@@ -53,6 +53,9 @@ def checked_table(
 
     source: Source
     if is_dask_array(X):
+        if start is not None and start.inputs.has_categories:
+            X = (X[:, None] if X.ndim == 1 else X).rechunk({1: -1})
+            X = X.map_blocks(as_table, start.inputs.encodings, names, "X", meta=np.empty((0, 0)))
         source = DaskSource(Blocks.checked(X, y, weights, counts, ("X", y_name), gaps=True))
         widths = source.each(_widths)[0]
         encodings = (
