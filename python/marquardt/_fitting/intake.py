@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -40,8 +42,10 @@ def checked_table(
     task: Task,
     start: Description | None,
     policy: Policy,
+    afresh: bool = False,
 ) -> Table:
-    """`y` is already an array of numbers."""
+    """`y` is already an array of numbers. `afresh`, columns may gain on what `start` has."""
+    again = partial(checked_table, X, y, weights, y_names, task, start, policy, afresh=True)
     y_name, names = task.targets_name, column_names(X)
     counts = (None, None) if start is None else (start.inputs.count, start.outputs.count)
     if start is not None:
@@ -58,9 +62,7 @@ def checked_table(
             X = X.map_blocks(as_table, start.inputs.encodings, names, "X", meta=np.empty((0, 0)))
         source = DaskSource(Blocks.checked(X, y, weights, counts, ("X", y_name), gaps=True))
         widths = source.each(_widths)[0]
-        encodings = (
-            (of_type(X.dtype),) * widths[0] if start is None else kinds_of(start.inputs.encodings)
-        )
+        encodings = _encodings(lambda: (of_type(X.dtype),) * widths[0], start, afresh)
     else:
         cells, _ = split_table(X, counts[0], names, "X")
         shape = cells.shape if isinstance(cells, np.ndarray) else (len(cells[0]), len(cells))
@@ -75,11 +77,7 @@ def checked_table(
         if has_target is not None and weights is not None:
             has_target &= weights.any(axis=1)
         most = policy.cleaning.most_categories
-        encodings = (
-            find_encodings(cells, has_target, most)
-            if start is None
-            else kinds_of(start.inputs.encodings)
-        )
+        encodings = _encodings(partial(find_encodings, cells, has_target, most), start, afresh)
         P, widths = as_table(cells, encodings, names, "X"), (shape[1], T.shape[1])
         require_finite(P, "X", allow_nan=True, names=names)
         require_some_input(encodings, names, "X")
@@ -90,7 +88,16 @@ def checked_table(
             )
         source = LocalSource(Data(P, T, weights))
     outputs = Columns.unscaled((of_type(y.dtype),) * widths[1], y_names, True)
-    return Table(source, Columns.unscaled(encodings, names, False), outputs)
+    return Table(source, Columns.unscaled(encodings, names, False), outputs, afresh=again)
+
+
+def _encodings(find: Callable[[], Encodings], start: Description | None, afresh: bool) -> Encodings:
+    """A start from a few rows lacks categories, and ignores columns that were empty there."""
+    if start is None:
+        return find()
+    known = kinds_of(start.inputs.encodings)
+    pairs = zip(known, find() if afresh else known, strict=True)
+    return tuple(new if old.kind in (new.kind, "ignored") else old for old, new in pairs)
 
 
 def kinds_of(encodings: Encodings) -> Encodings:

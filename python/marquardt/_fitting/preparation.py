@@ -32,13 +32,15 @@ from marquardt._training.source import Source
 class Table(NamedTuple):
     """Checked rows, with unscaled columns that know only their names and kinds.
 
-    Inputs with the same number in `signals` are lags of one signal.
+    Inputs with the same number in `signals` are lags of one signal. `afresh` gives the table
+    for a fresh fit that is to take the place of a start.
     """
 
     source: Source
     inputs: Columns
     outputs: Columns
     signals: Indices | None = None
+    afresh: Callable[[], Table] | None = None
 
 
 class Prepared(NamedTuple):

@@ -33,8 +33,9 @@ def fit_table(
     """Cleans and searches on a sample, finishes the members on all rows, and calibrates them."""
     with closing(Pacing(options, policy.budget.quiet_seconds)) as pacing:
 
-        def fitted(start: Description | None, options: FitOptions) -> Description:
-            return fit_prepared(prepare(table, task, start, options, policy, pacing), task, start)
+        def fitted(first: Description | None, options: FitOptions) -> Description:
+            own = table.afresh() if table.afresh and first is not start else table
+            return fit_prepared(prepare(own, task, first, options, policy, pacing), task, first)
 
         model = (
             fitted(None, options) if start is None else continued(start, fitted, options, policy)
