@@ -83,10 +83,9 @@ def _usual_limit(sizes: Array, rule: Cleaning) -> Array:
 def trimmed(findings: Findings, outputs: Array, sample: Sample, rule: Cleaning) -> Findings:
     """For the next pilot alone: without every row that might be wild."""
     residuals, gap_noise = _residuals(findings, outputs, sample)
-    wild, data = np.zeros_like(findings.wild), findings.data
+    wild = np.zeros_like(findings.wild)
     for k, sizes in zip(sample.outputs.kept, np.abs(residuals.T), strict=True):
-        # Where one value fills most rows, as 0 does in counts, trimming would leave only that.
-        if sizes.any() and np.ptp(np.quantile(data.column(data.T, k)[sizes > 0], [0.25, 0.75])):
+        if sizes.any():
             median, most = np.quantile(sizes[sizes > 0], [0.5, 1 - rule.wild_share])
             wild[:, k] = sizes > max(rule.trimmed_beyond * median, most, rule.least_residual)
     return replace(findings, wild=wild, gap_noise=gap_noise)
@@ -105,7 +104,13 @@ def _residuals(findings: Findings, outputs: Array, sample: Sample) -> tuple[Arra
     columns = np.intersect1d(sample.inputs.can_be_missing, np.flatnonzero(gap_noise < LEFT_OUT))
     missing, counts = data.missing(columns), is_present & ~findings.wild[:, sample.outputs.kept]
     gap_noise[columns] = _gap_noise(residuals, counts, missing)
-    return residuals * np.sqrt(gap_precision(data, gap_noise)), gap_noise
+    residuals *= np.sqrt(gap_precision(data, gap_noise))
+    for own, t, rows in zip(residuals.T, T.T, is_present.T, strict=True):
+        # Beside one value that fills most rows, as 0 does in counts, any other would look wild.
+        levels, sizes = np.unique(t[rows], return_counts=True)
+        if 2 * sizes.max(initial=0) > sizes.sum():
+            own[(t == levels[sizes.argmax()]) | (len(levels) == 2)] = 0
+    return residuals, gap_noise
 
 
 def is_material(
