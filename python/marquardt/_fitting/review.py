@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -68,7 +69,8 @@ def _unsupported(suspects: Mask, residuals: Array, sample: Sample, rule: Cleanin
         result[is_apart[:, is_apart.sum(axis=0) == 1].any(axis=1)] = False
     for k in np.flatnonzero(result.any(axis=0)):
         rows = np.flatnonzero(result[:, k])
-        result[rows, k] = ~are_supported(rows, residuals[:, k], Z, rule)
+        supported = partial(are_supported, rows, residuals[:, k], Z, rule)
+        result[rows, k] = ~(supported() | supported(sample.data.encoded_targets()[0][:, k]))
     return result
 
 

@@ -78,11 +78,12 @@ def wild_at_top(rising: Array, rule: Cleaning) -> int:
 
 
 def are_supported(
-    suspects: Indices, residuals: Array, Z: Array, rule: Cleaning
+    suspects: Indices, residuals: Array, Z: Array, rule: Cleaning, targets: Array | None = None
 ) -> NDArray[np.bool_]:
     """Whether more of each suspect's nearest rows err in the same way than chance would allow.
 
-    A narrow peak or a noisy corner is shared by neighbours. A wild reading is not.
+    A narrow peak or a noisy corner is shared by neighbours. A wild reading is not. With `targets`,
+    they must have about the suspect's own instead, as at the edge of a small plateau.
     """
     affordable = max(rule.neighbour_pairs // len(suspects), rule.pilot_rows)
     others = spaced(min(affordable, len(Z)), len(Z), 0)
@@ -96,7 +97,11 @@ def are_supported(
         distances = np.where(is_other, lengths - 2 * Z[own] @ points.T, np.inf)
         nearest = np.argpartition(distances, most - 1, axis=1)[:, :most]
         order = np.argsort(np.take_along_axis(distances, nearest, 1), axis=1)
-        agrees = theirs / residuals[own, None] >= rule.support
+        if targets is None:
+            agrees = theirs / residuals[own, None] >= rule.support
+        else:
+            apart = (targets[others] - targets[own, None]) / residuals[own, None]
+            agrees = np.abs(apart) <= rule.support
         chance = np.clip(agrees.mean(axis=1, keepdims=True), 1e-12, 1 - 1e-12)
         in_order = np.take_along_axis(agrees, np.take_along_axis(nearest, order, 1), 1)
         share = np.clip(np.cumsum(in_order, axis=1) / asked, chance, 1 - 1e-12)
