@@ -200,8 +200,10 @@ class Cleaning:
     jump_between_levels: float = tuned(50)
     jump_to_rare_levels: float = tuned(5)
     residual_jump: float = tuned(1.5)
-    # A residual under this share of the target's spread is never wild.
-    least_residual: float = tuned(0.05)
+    # A residual under this share of the target's spread is never wild: held-out networks miss
+    # a corner or a sharp peak by as much. Nor is one in a category with so few rows.
+    least_residual: float = tuned(0.15)
+    rare_rows: int = tuned(5)
     # Wild rows bend a fit towards them. So pilots are refitted, up to so many times, without the
     # rows whose residuals are so many times the median one.
     trimmings: int = tuned(3)

@@ -64,9 +64,9 @@ def _unsupported(suspects: Mask, residuals: Array, sample: Sample, rule: Cleanin
     if not suspects.any():
         return suspects
     result, Z = suspects.copy(), sample.data.encoded_inputs()
-    # Held out, the only row of a category or of a 0/1 input is one that no network could know.
+    # Held out, the few rows of a rare category or 0/1 input are more than a network can know.
     for is_apart in Z.min(axis=0) < Z, Z.max(axis=0) > Z:
-        result[is_apart[:, is_apart.sum(axis=0) == 1].any(axis=1)] = False
+        result[is_apart[:, is_apart.sum(axis=0) <= rule.rare_rows].any(axis=1)] = False
     for k in np.flatnonzero(result.any(axis=0)):
         rows = np.flatnonzero(result[:, k])
         supported = partial(are_supported, rows, residuals[:, k], Z, rule)
@@ -111,7 +111,7 @@ def _residuals(findings: Findings, outputs: Array, sample: Sample) -> tuple[Arra
         # Beside one value that fills most rows, as 0 does in counts, any other would look wild.
         levels, sizes = np.unique(t[rows], return_counts=True)
         if 2 * sizes.max(initial=0) > sizes.sum():
-            own[(t == levels[sizes.argmax()]) | (len(levels) == 2)] = 0
+            own[np.isin(t, levels[sizes > 1])] = 0
     return residuals, gap_noise
 
 
