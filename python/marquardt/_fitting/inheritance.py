@@ -33,7 +33,7 @@ def continued(
     is_outgrown = (
         after.rows >= rule.outgrown_rows * before.rows
         or (errors > rule.outgrown_error * np.array(before.training_error)).any()
-        or (errors > rule.unexplained * spread).any()
+        or (np.maximum(errors, before.training_error) > rule.unexplained * spread).any()
     )
     if not is_outgrown:
         return model
