@@ -113,8 +113,8 @@ def _of_series(series: Any, place: str) -> Column:
     import narwhals
 
     dtype = series.dtype
-    if dtype.is_float() and dtype != narwhals.Float64:
-        return np.asarray(series.to_numpy(), np.float32)
+    if dtype.is_float():
+        return as_numbers(series.to_numpy(), place)
     if dtype.is_numeric() or dtype == narwhals.Boolean:
         return np.asarray(series.cast(narwhals.Float64).to_numpy())
     if dtype in (narwhals.Categorical, narwhals.Enum):
