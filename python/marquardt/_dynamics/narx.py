@@ -86,6 +86,8 @@ def fit_narx(
             else continued(earlier, fitted, options, POLICY)
         )
     warn_of_suspects(model)
+    if (bars := model.uncertainty) is not None and bars.missing is not None:
+        model = replace(model, uncertainty=replace(bars, missing=bars.missing[lags.columns]))
     inputs = model.inputs.picked(lags.columns).named(lags.names(given.channels.output_names))
     return NarxModel(Model._of(replace(model, inputs=inputs, flat=given.flat)), lags)
 
