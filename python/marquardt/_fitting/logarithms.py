@@ -79,12 +79,12 @@ def with_logarithms(
 
     def best(options: list[Chosen], of_outputs: Chosen) -> Chosen:
         """The first, unless another is clearly better."""
-        first = options[0]
+        first, on_trust = options[0], bool(of_outputs & decades)
         better = [
             option
             for option in dict.fromkeys(options[1:])
             if option != first
-            and _beats(scores(option, of_outputs), scores(first, of_outputs), rule)
+            and _beats(scores(option, of_outputs), scores(first, of_outputs), rule, on_trust)
         ]
         return min(
             better, key=lambda option: scores(option, of_outputs).surprise.sum(), default=first
