@@ -108,9 +108,9 @@ def _residuals(findings: Findings, outputs: Array, sample: Sample) -> tuple[Arra
     gap_noise[columns] = _gap_noise(residuals, counts, missing)
     residuals *= np.sqrt(gap_precision(data, gap_noise))
     for own, t, rows in zip(residuals.T, T.T, is_present.T, strict=True):
-        # Beside one value that fills most rows, as 0 does in counts, any other would look wild.
+        # Beside one value that fills many rows, as in counts or grades, any other would look wild.
         levels, sizes = np.unique(t[rows], return_counts=True)
-        if 2 * sizes.max(initial=0) > sizes.sum():
+        if 4 * sizes.max(initial=0) > sizes.sum():
             own[np.isin(t, levels[sizes > 1])] = 0
     return residuals, gap_noise
 
