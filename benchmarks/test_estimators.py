@@ -1,10 +1,16 @@
-"""One prediction through scikit-learn's interface."""
+"""One prediction through scikit-learn's interface, and those of its checks that are slow."""
 
 import pytest
 from datasets import smooth
 from sklearn.neural_network import MLPRegressor
+from sklearn.utils.estimator_checks import check_estimator
 
-from marquardt.sklearn import Regressor
+from marquardt.sklearn import Classifier, Regressor
+
+
+def test_the_default_classifier_passes_scikit_learns_checks():
+    expected = {"check_sample_weight_equivalence_on_dense_data": "rows are held out whole"}
+    check_estimator(Classifier(), expected_failed_checks=expected, on_skip=None)
 
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")

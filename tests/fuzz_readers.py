@@ -18,15 +18,18 @@ import matlab_files as matlab
 import numpy as np
 import scipy.io
 import scipy.sparse
-from model_files import KEPT, KINDS, pack, unpack
+from model_files import KEPT, KINDS, fitted, pack, unpack
+from raw_data import with_every_encoding
 
 import marquardt as mq
+from marquardt._data.encoding import NUMBER
 from marquardt._formats.matlab.network import describe
 from marquardt._formats.matlab.workspace import choose_network
 
 MOST_BYTES, MOST_SECONDS = 2**29, 2
 NUMBERS = [0, 1, 2, 3, -1, 0.5, 255, 4e6, 10**7, 2**31, 10**12, 1e308, 5e-324, np.nan, -np.inf]
 JSON = [*NUMBERS, 10**400, None, True, "", "softmax", "hardlim", "narx", "classifier", [], {}, [[]]]
+JSON += ["category", "date", "ignored", ["a", "a"], {"kind": "ignored"}, {"marked": True}]
 TEXTS = ["", "mapstd", "mapminmax", "removeconstantrows", "fixunknowns", "softmax", ["a", "b"]]
 
 
@@ -63,6 +66,12 @@ def slots(value):
         yield from slots(value[key])
 
 
+def encodings_in(header):
+    for container, key in slots(header):
+        if key == "encodings" and isinstance(container[key], list):
+            yield from (entry for entry in container[key] if isinstance(entry, dict))
+
+
 def damaged_model_file(original, rng):
     content, header, arrays = copy.deepcopy(original)
     if rng.random() < 0.3:
@@ -76,6 +85,9 @@ def damaged_model_file(original, rng):
         container, key = rng.choice([*slots(header), *[(arrays, name) for name in arrays] * 3])
         if rng.random() < 0.15:
             del container[key]
+        elif rng.random() < 0.3 and (encodings := list(encodings_in(header))):
+            # Fields at their defaults are not in the file, so `slots` misses them.
+            rng.choice(encodings)[rng.choice(list(vars(NUMBER)))] = copy.deepcopy(rng.choice(JSON))
         elif container is arrays:
             arrays[key] = changed_array(np.atleast_1d(arrays[key]), rng)
         else:
@@ -111,12 +123,14 @@ def decoded_workspace():
 def use(model, folder):
     """A model that was accepted must work, though absurd weights may overflow."""
     step = getattr(model, "model", model)
-    X = np.zeros((2, len(step.inputs.center)))
+    X = np.zeros((2, step.inputs.count))
     with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
         assert str(model)
         assert len(step.predict(X)) == 2
         if step.uncertainty is not None and not any(net._rigid for net in step.networks):
             step.interval(X)
+        if any(encoding.smallest is not None for encoding in step.inputs.encodings):
+            step.outside(X)
         if isinstance(model, mq.NarxModel) and model.largest_lag < 1000:
             u, y = (np.zeros((1000, n)) for n in (model._lags.inputs, model._lags.outputs))
             model.simulate(u, y[: model.largest_lag])
@@ -127,6 +141,9 @@ def use(model, folder):
 def fuzz(seeds, folder):
     """How often each reader accepted and refused, and the longest time that a case took."""
     paths = [KEPT / f"{kind}-1.npz" for kind in KINDS]
+    for k, model in enumerate([with_every_encoding(threads=1)[0], *map(fitted, KINDS)]):
+        paths.append(folder / f"current-{k}.npz")
+        model.save(paths[-1])
     originals = [(path.read_bytes(), *unpack(path)) for path in paths]
     workspace, path = decoded_workspace(), folder / "damaged"
 

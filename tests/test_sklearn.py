@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from cases import smooth_data
+from raw_data import valves
 
 import marquardt as mq
 
@@ -22,10 +23,10 @@ X, Y = smooth_data(80, outputs=2)
 LABELS = np.where(Y[:, 0] > np.median(Y[:, 0]), "high", "low")
 
 
-@pytest.mark.parametrize("kind", [Regressor, Classifier])
-def test_scikit_learns_own_checks(kind):
+@pytest.mark.parametrize("estimator", [Regressor(**SMALL), Regressor(), Classifier(**SMALL)])
+def test_scikit_learns_own_checks(estimator):
     results = check_estimator(
-        kind(**SMALL),
+        estimator,
         expected_failed_checks={
             "check_sample_weight_equivalence_on_dense_data": "rows are held out whole"
         },
@@ -51,6 +52,17 @@ def test_the_classifier_is_fit_classifier():
     assert np.array_equal(estimator.predict_proba(X), model.predict_proba(X))
     assert np.array_equal(estimator.predict(X), model.predict(X))
     assert estimator.classes_.dtype == object
+
+
+@pytest.mark.parametrize("convert", [lambda frame: frame, lambda frame: frame.to_numpy().tolist()])
+def test_text_dates_and_gaps_reach_fit(convert):
+    frame, y = valves(80)
+    frame.loc[::8, "lift"], frame.loc[::9, "seal"] = np.nan, None
+    rows = convert(frame)
+    found = Regressor(**SMALL).fit(rows, y).predict(rows)
+    assert np.array_equal(found, mq.fit(frame, y, **SMALL).predict(frame))
+    found = Classifier(**SMALL).fit(rows, y > 0).predict_proba(rows)
+    assert np.array_equal(found, mq.fit_classifier(frame, y > 0, **SMALL).predict_proba(frame))
 
 
 def test_a_generator_as_random_state_moves_on():
