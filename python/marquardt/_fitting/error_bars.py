@@ -125,7 +125,7 @@ def _doubt(found: Combination, fitted: Fitted) -> float:
     seen = _average(weights * (found.committee().outputs_for(data) - T) ** 2, weights)
     optimism = max(1 - float(np.min(seen / np.maximum(unseen, _TINY))), 0.0)
     gamma = fitted.choice.shares @ [member.latest("effective_parameters") for member in members]
-    crowding = gamma / (policy.thresholds.reproducing * sample.total * sample.outputs.width)
+    crowding = float(gamma) / (policy.thresholds.reproducing * sample.total * sample.outputs.width)
     return min(float(np.max(np.power([optimism, crowding], policy.bars.doubt_powers))), 1.0)
 
 

@@ -125,7 +125,7 @@ def likely_groups(data: Data, rule: Grouping) -> list[tuple[Groups, bool]]:
         if rule.least_groups <= (count := int(groups.max()) + 1) <= most:
             signs = len(members) + (np.count_nonzero(np.diff(groups)) < rule.group_rows * count)
             what = f"the same {enumerated(map(inputs.label, members), 4)}"
-            found.append((signs * np.log(data.rows / count), signs > 1, groups, what))
+            found.append((signs * np.log(data.rows / count), bool(signs > 1), groups, what))
     if 1 < inputs.width <= rule.columns:
         cells = np.floor(data.encoded_inputs() / rule.same_setting + 0.5)
         groups = np.unique(cells, axis=0, return_inverse=True)[1].ravel()

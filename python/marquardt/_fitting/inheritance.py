@@ -10,6 +10,7 @@ import numpy as np
 from marquardt._base.arrays import column_label
 from marquardt._base.warn import warn
 from marquardt._data.columns import Columns
+from marquardt._data.moments import Moments
 from marquardt._description.description import Description
 from marquardt._fitting.options import FitOptions
 from marquardt._fitting.policy import Policy
@@ -28,15 +29,15 @@ def continued(
     model, rule = fitted(start, options), policy.cleaning
     before, after = start.report, model.report
     if before is None or after is None or options.epochs is not None:
-        return model
+        return _kept(model)
     errors, spread = np.array(after.training_error), model.outputs.scale
     is_outgrown = (
         after.rows >= rule.outgrown_rows * before.rows
         or (errors > rule.outgrown_error * np.array(before.training_error)).any()
-        or (errors > rule.unexplained * spread).any()
+        or (np.maximum(errors, before.training_error) > rule.unexplained * spread).any()
     )
     if not is_outgrown:
-        return model
+        return _kept(model)
     networks = start.committee.networks
     if networks and not before.tried and before.rows >= policy.thresholds.rows_to_compare:
         largest = max(networks, key=lambda net: net.x.size)  # the caller chose these sizes
@@ -44,7 +45,7 @@ def continued(
     fresh = fitted(None, options)
     assert fresh.report is not None
     gains = (np.array(fresh.report.training_error) + 1e-300) / (errors + 1e-300)
-    return fresh if np.mean(np.log(gains)) < np.log(rule.fresh_gain) else model
+    return fresh if np.mean(np.log(gains)) < np.log(rule.fresh_gain) else _kept(model)
 
 
 def inherited(start: Description, inputs: Columns, outputs: Columns) -> tuple[Columns, Columns]:
@@ -55,12 +56,19 @@ def inherited(start: Description, inputs: Columns, outputs: Columns) -> tuple[Co
     return _updated(start.inputs, inputs), _updated(start.outputs, outputs)
 
 
-def warn_of_ignored(start: Description, inputs: Columns) -> None:
-    if len(ignored := np.setdiff1d(start.inputs.unused, inputs.unused)):
-        warn(
-            f"{column_label(ignored[0], inputs.names)} of X varies, but start holds it constant, "
-            "so it has no effect; fit afresh to use it"
-        )
+def _kept(model: Description) -> Description:
+    """With a warning if an input varies that its networks have never seen."""
+    for j in model.inputs.unused:
+        e = model.inputs.encodings[j]
+        if e.smallest is not None and e.largest is not None:
+            ends = Moments.of(np.array([[e.smallest], [e.largest]]), None)
+            if ends.scale(e.resolution).any():
+                warn(
+                    f"{column_label(j, model.inputs.names)} of X varies, but start holds it "
+                    "constant, so it has no effect; fit afresh to use it"
+                )
+                break
+    return model
 
 
 def _updated(earlier: Columns, found: Columns) -> Columns:

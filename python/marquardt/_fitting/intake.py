@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -19,7 +21,7 @@ from marquardt._base.arrays import (
 from marquardt._base.names import Names, by_name, column_names
 from marquardt._base.warn import warn
 from marquardt._dask.blocks import Blocks
-from marquardt._data.cells import Cells
+from marquardt._data.cells import OTHER_SEPARATOR, Cells
 from marquardt._data.columns import Columns
 from marquardt._data.encoding import Encoding, Encodings
 from marquardt._data.rows import Data
@@ -42,8 +44,10 @@ def checked_table(
     task: Task,
     start: Description | None,
     policy: Policy,
+    afresh: bool = False,
 ) -> Table:
-    """`y` is already an array of numbers."""
+    """`y` is already an array of numbers. `afresh`, columns may gain on what `start` has."""
+    again = partial(checked_table, X, y, weights, y_names, task, start, policy, afresh=True)
     y_name, names = task.targets_name, column_names(X)
     counts = (None, None) if start is None else (start.inputs.count, start.outputs.count)
     if start is not None:
@@ -55,11 +59,12 @@ def checked_table(
 
     source: Source
     if is_dask_array(X):
+        if start is not None and start.inputs.has_categories:
+            X = (X[:, None] if X.ndim == 1 else X).rechunk({1: -1})
+            X = X.map_blocks(as_table, start.inputs.encodings, names, "X", meta=np.empty((0, 0)))
         source = DaskSource(Blocks.checked(X, y, weights, counts, ("X", y_name), gaps=True))
         widths = source.each(_widths)[0]
-        encodings = (
-            (of_type(X.dtype),) * widths[0] if start is None else kinds_of(start.inputs.encodings)
-        )
+        encodings = _encodings(lambda: (of_type(X.dtype),) * widths[0], start, afresh)
     else:
         cells, _ = split_table(X, counts[0], names, "X")
         shape = cells.shape if isinstance(cells, np.ndarray) else (len(cells[0]), len(cells))
@@ -74,11 +79,7 @@ def checked_table(
         if has_target is not None and weights is not None:
             has_target &= weights.any(axis=1)
         most = policy.cleaning.most_categories
-        encodings = (
-            find_encodings(cells, has_target, most)
-            if start is None
-            else kinds_of(start.inputs.encodings)
-        )
+        encodings = _encodings(partial(find_encodings, cells, has_target, most), start, afresh)
         P, widths = as_table(cells, encodings, names, "X"), (shape[1], T.shape[1])
         require_finite(P, "X", allow_nan=True, names=names)
         require_some_input(encodings, names, "X")
@@ -89,7 +90,16 @@ def checked_table(
             )
         source = LocalSource(Data(P, T, weights))
     outputs = Columns.unscaled((of_type(y.dtype),) * widths[1], y_names, True)
-    return Table(source, Columns.unscaled(encodings, names, False), outputs)
+    return Table(source, Columns.unscaled(encodings, names, False), outputs, afresh=again)
+
+
+def _encodings(find: Callable[[], Encodings], start: Description | None, afresh: bool) -> Encodings:
+    """A start from a few rows lacks categories, and ignores columns that were empty there."""
+    if start is None:
+        return find()
+    known = kinds_of(start.inputs.encodings)
+    pairs = zip(known, find() if afresh else known, strict=True)
+    return tuple(new if old.kind in (new.kind, "ignored") else old for old, new in pairs)
 
 
 def with_given_groups(table: Table, groups: Any) -> Table:
@@ -108,7 +118,10 @@ def with_given_groups(table: Table, groups: Any) -> Table:
         numbers = joined(numbers, np.where(is_missing, len(own) + np.arange(len(own)), own))
     if numbers.max() == 0 < len(numbers) - 1:
         raise ValueError("groups has only one label, so no group can be held out; leave it out")
-    return table._replace(groups=numbers)
+    again = table.afresh
+    return table._replace(
+        groups=numbers, afresh=again and (lambda: again()._replace(groups=numbers))
+    )
 
 
 def kinds_of(encodings: Encodings) -> Encodings:
@@ -121,7 +134,7 @@ def require_some_input(encodings: Encodings, names: Names | None, name: str) -> 
         raise ValueError(
             f"every column of {name} is text that differs in nearly every row"
             + (f", such as {names[0]!r:.80}" if names else "")
-            + ". If the file has another separator, read it with sep="
+            + f". {OTHER_SEPARATOR}"
         )
 
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from marquardt._base.arrays import Array, Indices
+from marquardt._base.arrays import Array, Indices, column_label
 from marquardt._data.columns import Columns
 from marquardt._data.rows import Data
 from marquardt._data.splits import Grouped, in_blocks
@@ -18,7 +18,7 @@ from marquardt._fitting.choosing import compare, pilot
 from marquardt._fitting.context import Context
 from marquardt._fitting.findings import Findings
 from marquardt._fitting.groups import Groups, copies, settings
-from marquardt._fitting.inheritance import inherited, warn_of_ignored
+from marquardt._fitting.inheritance import inherited
 from marquardt._fitting.logarithms import Scores, with_logarithms
 from marquardt._fitting.options import FitOptions
 from marquardt._fitting.pacing import Pacing
@@ -37,6 +37,7 @@ class Table(NamedTuple):
 
     Inputs with the same number in `signals` are lags of one signal. `groups` has the number of
     each row's group, if the caller gave them.
+    `afresh` gives the table for a fresh fit that is to take the place of a start.
     """
 
     source: Source
@@ -44,6 +45,7 @@ class Table(NamedTuple):
     outputs: Columns
     signals: Indices | None = None
     groups: Indices | None = None
+    afresh: Callable[[], Table] | None = None
 
 
 class Prepared(NamedTuple):
@@ -83,14 +85,8 @@ class Preparation:
     def prepared(self) -> Prepared:
         findings, rule = Findings.none_for(self.drawn.data), self.policy.cleaning
         findings = survey(findings, self.task.targets_name, rule)
-        if (
-            self.drawn.total == self.drawn.data.rows
-            and self.task.has_residuals
-            and self.splitter is None
-        ):
+        if self.drawn.total == self.drawn.data.rows and self.task.has_residuals:
             findings = replace(findings, copies=copies(findings.data, self.policy.grouping))
-        if self.start is not None:
-            warn_of_ignored(self.start, self.task.columns(findings)[0])
         context, found, reviewer = self.context(findings), None, None
         if 0 not in context.dimensions:
             findings, reviewer = self.piloted(findings)
@@ -122,7 +118,7 @@ class Preparation:
         if drawn.total == 0:
             name = self.task.targets_name
             raise ValueError(
-                f"column 0 of {name} has no values"
+                f"{column_label(0, table.outputs.names)} of {name} has no values"
                 if drawn.data.weights is None
                 else f"sample_weight is zero for every row in which {name} has a value"
             )

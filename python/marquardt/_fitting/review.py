@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -63,9 +64,13 @@ def _unsupported(suspects: Mask, residuals: Array, sample: Sample, rule: Cleanin
     if not suspects.any():
         return suspects
     result, Z = suspects.copy(), sample.data.encoded_inputs()
-    for k in np.flatnonzero(suspects.any(axis=0)):
-        rows = np.flatnonzero(suspects[:, k])
-        result[rows, k] = ~are_supported(rows, residuals[:, k], Z, rule)
+    # Held out, the few rows of a rare category or 0/1 input are more than a network can know.
+    for is_apart in Z.min(axis=0) < Z, Z.max(axis=0) > Z:
+        result[is_apart[:, is_apart.sum(axis=0) <= rule.rare_rows].any(axis=1)] = False
+    for k in np.flatnonzero(result.any(axis=0)):
+        rows = np.flatnonzero(result[:, k])
+        supported = partial(are_supported, rows, residuals[:, k], Z, rule)
+        result[rows, k] = ~(supported() | supported(sample.data.encoded_targets()[0][:, k]))
     return result
 
 
@@ -101,7 +106,13 @@ def _residuals(findings: Findings, outputs: Array, sample: Sample) -> tuple[Arra
     columns = np.intersect1d(sample.inputs.can_be_missing, np.flatnonzero(gap_noise < LEFT_OUT))
     missing, counts = data.missing(columns), is_present & ~findings.wild[:, sample.outputs.kept]
     gap_noise[columns] = _gap_noise(residuals, counts, missing)
-    return residuals * np.sqrt(gap_precision(data, gap_noise)), gap_noise
+    residuals *= np.sqrt(gap_precision(data, gap_noise))
+    for own, t, rows in zip(residuals.T, T.T, is_present.T, strict=True):
+        # Beside one value that fills many rows, as in counts or grades, any other would look wild.
+        levels, sizes = np.unique(t[rows], return_counts=True)
+        if 4 * sizes.max(initial=0) > sizes.sum():
+            own[np.isin(t, levels[sizes > 1])] = 0
+    return residuals, gap_noise
 
 
 def is_material(
