@@ -66,7 +66,7 @@ def test_one_class_or_no_varying_input_gives_the_frequencies():
     assert mq.fit_classifier(X, ["a"] * 6).predict([3.0]).tolist() == ["a"]
     model = mq.fit_classifier([1, 1, 1, 1], [0, 1, 1, 1])
     np.testing.assert_allclose(model.predict_proba([5.0]), [[0.25, 0.75]])
-    assert "25.00% of the labels" in str(model)
+    assert "Training error  25.00%" in str(model)
 
 
 def test_a_class_with_one_row_is_kept():

@@ -156,13 +156,12 @@ def test_a_time_limit_of_zero_trains_nothing():
 
 @pytest.mark.parametrize("hidden", [None, 8])
 @pytest.mark.parametrize("method", [mq.LMBP(), mq.LBFGS(), mq.SCG(), mq.RProp()], ids=repr)
-def test_methods_without_regularisation_get_a_validation_stop_and_no_error_bars(method, hidden):
+def test_methods_without_regularisation_get_a_validation_stop_and_error_bars(method, hidden):
     model = mq.fit(*noisy_sine(80), method=method, hidden=hidden)
     assert model.report.method == type(method).__name__
     assert "validation" in model.report.stops
     assert rms(model.predict(GRID) - np.sin(3 * GRID)) < 0.08
-    with pytest.raises(ValueError, match="no honest error bars"):
-        model.interval(GRID)
+    assert 0.85 < model.evaluate(*noisy_sine(2000, seed=1)).coverage[0] < 0.995
 
 
 def test_a_matrix_too_dear_moves_the_fit_to_lbfgs_and_the_summary_says_so():
@@ -235,9 +234,9 @@ def test_the_summary_calls_the_training_error_by_its_name(sine):
     x, y = noisy_sine(150)
     text = str(sine)
     assert f"Training RMSE   {rms(sine.predict(x) - y):.4g}" in text
-    assert "not test errors" in text
+    assert text.splitlines()[1].startswith(f"  Held-out RMSE   {sine.report.held_out_error[0]:.4g}")
     assert "BayesianLM" in text
-    assert "Stopped" in text
+    assert "Stopped" not in text
 
 
 @pytest.mark.parametrize("clone", [copy.deepcopy, lambda model: pickle.loads(pickle.dumps(model))])

@@ -47,7 +47,7 @@ def test_empty_rows_and_columns_change_nothing():
     np.testing.assert_allclose(model.predict(padded)[1:91], expected, atol=1e-3)
 
 
-@pytest.mark.parametrize("blank", [None, np.nan, pd.NA, " "])
+@pytest.mark.parametrize("blank", [None, np.nan, pd.NA])
 def test_rows_without_a_label_are_left_out(blank):
     X, y = readings(40)
     model = mq.fit_classifier(X, [blank, *np.where(y > 0, "up", "down")[1:].tolist()], **QUICK)

@@ -13,7 +13,7 @@ from marquardt._fitting.policy import POLICY
 from marquardt._fitting.regression import Regression
 from marquardt._fitting.search import Family, Tried
 from marquardt._fitting.stacking import apportion, blend
-from marquardt._fitting.task import Combination
+from marquardt._fitting.task import Combination, Fitted
 from marquardt._fitting.training import begin_new, finish
 from marquardt._training.local_source import LocalSource
 
@@ -63,7 +63,7 @@ def noisy_line(rows):
 def test_calibration_finds_the_noise():
     with context_for(*noisy_line(2000)) as context:
         choice = Choice.of_equals(begin_new([TASK.recipe((), context)], context))
-        noise = TASK.calibrate(choice, None, context).uncertainty.noise
+        noise = TASK.calibrate(Fitted(choice, None, context), None, None).uncertainty.noise
     assert context.sample.outputs.in_units(np.sqrt(noise)) == pytest.approx(0.2, rel=0.05)
 
 

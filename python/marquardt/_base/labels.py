@@ -85,7 +85,7 @@ def as_labels(labels: object) -> Labels:
 
 
 def _present_labels(labels: Any) -> tuple[Labels, NDArray[np.bool_]]:
-    """Those that are not missing, and which they are."""
+    """Those that are not missing, and which they are. Empty text is a label like any other."""
     frame, missing = as_frame(labels), np.ma.getmask(labels)
     if frame is not None and len(frame.columns) == 1:
         column = frame.get_column(frame.columns[0])
@@ -100,10 +100,8 @@ def _present_labels(labels: Any) -> tuple[Labels, NDArray[np.bool_]]:
     array, present = array.ravel(), np.ones(array.size, dtype=bool) & ~np.ravel(missing)
     if array.dtype.kind == "f":
         present &= ~np.isnan(array)
-    elif array.dtype.kind == "U":
-        present &= np.char.strip(array) != ""
     elif array.dtype.kind in "OT":
-        present[present] = [not is_gap(label) for label in array[present]]
+        present[present] = [isinstance(s, str) or not is_gap(s) for s in array[present]]
     array = array[present]
     if array.dtype.kind in "OT":
         array = _of_one_kind(array.tolist())

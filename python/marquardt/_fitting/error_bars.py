@@ -78,6 +78,9 @@ def _calibrated(
     held_out = found.variances * (1 if is_far or is_few else rule.averaging)
     total = expected ** (1 - doubt) * np.where(held_out > 0, held_out, expected) ** doubt
     total = np.maximum(total, expected) if is_few else total
+    # What the theory misses is noise to it. A factor would also stretch its growth away from the rows.
+    bars = replace(bars, noise=bars.noise + np.maximum(total - expected, 0))
+    expected = np.maximum(total, expected)
 
     # The residuals give the shape, and that total the size.
     variances = bars.noise / np.where(weights > 0, weights, np.nan) + rows.of_mean
@@ -145,7 +148,8 @@ def _evidence(
         residuals[held] = T[held] - found.outputs
         counts &= np.isin(np.arange(len(T)), held)
     rows = np.flatnonzero(counts)
-    rows = rows[spaced(min(rule.rows, len(rows)), len(rows), 0)]
+    most = min(max(rule.values // sample.inputs.width, rule.scored_rows), rule.rows)
+    rows = rows[spaced(min(most, len(rows)), len(rows), 0)]
     part = sample.part(rows)
     Z = part.data.encoded_inputs()
     mean, spread = committee.moments(Z)

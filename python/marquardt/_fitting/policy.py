@@ -254,7 +254,7 @@ class Cleaning:
 class Grouping:
     """When rows belong together, and what a model does away from them."""
 
-    # Rows are copies if this share of repeated inputs repeat their target too, or of targets differ.
+    # Rows are copies if this share of repeated inputs repeat their target, or of targets differ.
     copies: float = tuned(0.9)
     # Fewer than this share of copies mislead no fit, and show which rows are common.
     least_copies: float = tuned(0.2)
@@ -305,7 +305,9 @@ class Grouping:
 class Bars:
     """How error bars are calibrated on held-out rows."""
 
+    # The most rows to calibrate on, and the most values of their inputs.
     rows: int = tuned(3000)
+    values: int = tuned(100_000)
     # A size that was not searched for is scored on at least so many rows.
     scored_rows: int = tuned(400)
     # Fewer errors show neither their shape nor how their size varies.

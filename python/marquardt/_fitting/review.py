@@ -27,7 +27,9 @@ def review(findings: Findings, outputs: Array, sample: Sample, rule: Cleaning) -
     for k, own in enumerate(sizes.T):
         order = np.argsort(-own)[: np.count_nonzero(own)]
         suspects[order[: wild_count(own[order], rule.residual_jump, rule)], k] = True
-    suspects = _unsupported(suspects & (sizes > rule.least_residual), residuals, sample, rule)
+    suspects = _unsupported(
+        suspects & (sizes > rule.least_residual), residuals, findings, sample, rule
+    )
     honest = np.where(suspects | findings.wild[:, kept], 0, sizes)
     wild = np.zeros_like(findings.wild)
     wild[:, kept] = suspects | (findings.wild[:, kept] & (sizes > _usual_limit(honest, rule)))
@@ -43,7 +45,7 @@ def doubtful(findings: Findings, outputs: Array, sample: Sample, rule: Cleaning)
     residuals = _residuals(findings, outputs, sample)[0] * ~findings.wild[:, kept]
     squares, (of_errors, of_target) = residuals**2, rule.doubtful
     is_large = squares > np.maximum(of_errors**2 * _mean_of_present(squares), of_target**2)
-    is_large = _unsupported(is_large, residuals, sample, rule)
+    is_large = _unsupported(is_large, residuals, findings, sample, rule)
     is_large &= np.sum(squares * is_large, axis=0) > rule.doubtful_share * squares.sum(axis=0)
     wild = findings.wild.copy()
     wild[:, kept] |= is_large
@@ -60,17 +62,23 @@ def errors_of_honest(findings: Findings, outputs: Array, sample: Sample) -> Arra
     )
 
 
-def _unsupported(suspects: Mask, residuals: Array, sample: Sample, rule: Cleaning) -> Mask:
+def _unsupported(
+    suspects: Mask, residuals: Array, findings: Findings, sample: Sample, rule: Cleaning
+) -> Mask:
     if not suspects.any():
         return suspects
-    result, Z = suspects.copy(), sample.data.encoded_inputs()
+    # An input may vary only in the rows that were set aside, and so be lost to the sample.
+    everything = replace(findings, wild=np.zeros_like(findings.wild))
+    inputs = everything.standardizing("y")[0]
+    result, Z = suspects.copy(), findings.data._replace(inputs=inputs).encoded_inputs()
     # Held out, the few rows of a rare category or 0/1 input are more than a network can know.
     for is_apart in Z.min(axis=0) < Z, Z.max(axis=0) > Z:
         result[is_apart[:, is_apart.sum(axis=0) <= rule.rare_rows].any(axis=1)] = False
+    T = findings.data._replace(outputs=sample.outputs).encoded_targets()[0]
     for k in np.flatnonzero(result.any(axis=0)):
         rows = np.flatnonzero(result[:, k])
         supported = partial(are_supported, rows, residuals[:, k], Z, rule)
-        result[rows, k] = ~(supported() | supported(sample.data.encoded_targets()[0][:, k]))
+        result[rows, k] = ~(supported() | supported(T[:, k]))
     return result
 
 
