@@ -9,6 +9,9 @@ from functools import cache
 from pathlib import Path
 
 import numpy as np
+import pytest
+
+import marquardt as mq
 
 FOLDER = Path(os.environ.get("MARQUARDT_DATA", Path(__file__).parents[2] / "shared" / "data"))
 
@@ -76,3 +79,35 @@ def splits(name):
 def standardized(*tables):
     """Each table with columns of mean 0 and, unless they are constant, variance 1."""
     return [(A - A.mean(axis=0)) / np.where(np.ptp(A, axis=0), A.std(axis=0), 1) for A in tables]
+
+
+PUBLISHED = "yacht", "energy", "concrete", "wine_red", "power_plant", "kin8nm", "naval"
+FOLDED = "servo", "machine", "pendulum", "sml", "parkinsons", "pol", "pumadyn32nm", "elevators"
+OTHERS = "hagan_smart_sensor", "sarcos", "protein"
+REAL = PUBLISHED + FOLDED + OTHERS
+
+
+def parts(name, small=5, large=1):
+    """(X, y, X to test, y to test) of a real table: `small` splits, or `large` from 2,000 rows on."""
+    if name in FOLDED:
+        path = FOLDER / "tables" / f"{name}.csv.gz"
+        if not path.exists():
+            pytest.skip(f"{path} is not at hand")
+        table = np.loadtxt(path, delimiter=",", skiprows=1)
+        X, y, folds = table[:, :-2], table[:, -2], table[:, -1]
+        pairs = [(folds != k, folds == k) for k in np.unique(folds)]
+    else:
+        X, y = load(name)[0], load(name)[1][:, 0]
+        tenth = np.random.default_rng(0).permutation(len(y)) % 10
+        pairs = splits(name) if name in PUBLISHED else [(tenth != k, tenth == k) for k in range(10)]
+    return [(X[a], y[a], X[b], y[b]) for a, b in pairs[: small if len(y) < 2000 else large]]
+
+
+@cache
+def clean_fits(name):
+    """The default model of each of `parts`, which several benchmarks share."""
+    return [(mq.fit(*part[:2]), *part) for part in parts(name)]
+
+
+def rmse(predicted, observed):
+    return float(np.sqrt(np.mean((np.asarray(predicted) - np.asarray(observed)) ** 2)))

@@ -10,6 +10,7 @@ import time
 import datasets
 import numpy as np
 import pytest
+from datasets import rmse
 from sklearn.compose import TransformedTargetRegressor
 from sklearn.neural_network import MLPClassifier, MLPRegressor
 from sklearn.pipeline import make_pipeline
@@ -19,7 +20,9 @@ from timing import settle
 
 import marquardt as mq
 
-pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+pytestmark = pytest.mark.filterwarnings(
+    "ignore::sklearn.exceptions.ConvergenceWarning", "ignore:.*wild value"
+)
 
 SPLITS = int(os.environ.get("MARQUARDT_SPLITS", "20"))
 RMSE_TARGETS = {
@@ -31,10 +34,6 @@ RMSE_TARGETS = {
     "kin8nm": 0.062,
     "naval": 0.00005,
 }
-
-
-def rmse(predicted, observed):
-    return float(np.sqrt(np.mean((predicted - observed) ** 2)))
 
 
 def timed(fit, X, y):

@@ -47,9 +47,13 @@ def assess(choice: Choice, task: Task, context: Context) -> Combination | None:
     linear = task.recipe((), replace(context, options=options))
     own = task.recipe(leader.recipe.hidden, context)
     used = math.ceil(len(folds) * context.policy.bars.scored_rows / rows)
-    used = len(folds) if context.sample.groups else used
-    tried = search(_just(*dict.fromkeys([linear, own])), folds, used, context)
-    return Combination(tried, np.eye(len(tried.families))[-1])
+    used = len(folds) if context.sample.groups else min(used, len(folds))
+    # Networks that stop early differ so much that one says little of their mean.
+    copies = len(choice.members) if own.validates and used == len(folds) else 1
+    recipes = [linear] * (own != linear) + [own] * min(copies, budget.members)
+    tried = search(_just(*recipes), folds, used, context)
+    shares = np.array([recipe == own for recipe in recipes]) / recipes.count(own)
+    return Combination(tried, shares)
 
 
 def pilot(task: Task, context: Context) -> Combination:

@@ -78,7 +78,7 @@ def _calibrated(
     held_out = found.variances * (1 if is_far or is_few else rule.averaging)
     total = expected ** (1 - doubt) * np.where(held_out > 0, held_out, expected) ** doubt
     total = np.maximum(total, expected) if is_few else total
-    # What the theory misses is noise to it. A factor would also stretch its growth away from the rows.
+    # What the theory misses is noise to it. A factor would also stretch its growth afar.
     bars = replace(bars, noise=bars.noise + np.maximum(total - expected, 0))
     expected = np.maximum(total, expected)
 

@@ -29,10 +29,14 @@ def fit_fallback(
     if found is None or not is_open or len(choice.members) < 2:
         return None
     if dependence is not None:
-        policy = replace(context.policy, ladder=replace(context.policy.ladder, large=()))
+        policy = context.policy
+        budget = replace(policy.budget, matrix_epochs=policy.grouping.matrix_epochs, most_rounds=1)
+        policy = replace(policy, budget=budget, ladder=replace(policy.ladder, large=()))
         context = replace(with_groups(context, dependence.groups), policy=policy)
         found = compare(task, context)
     elif task.has_residuals:
+        # The sample is plenty for a line.
+        context = replace(context, sample=replace(context.sample, total=context.dimensions.rows))
         found = found.linear
     else:  # classifiers disagree at every boundary
         return None

@@ -287,6 +287,8 @@ class Grouping:
     hidden: tuple[Hidden, ...] = tuned(((8,),))
     penalties: tuple[float, ...] = tuned((0.1, 0.7, 5))
     dampings: tuple[float, ...] = tuned((1, 0.25))
+    # A fallback is not meant to be exact, so it gets fewer epochs than `Budget` gives.
+    matrix_epochs: tuple[int, int] = tuned((15, 40))
     # All folds are used for up to so many groups.
     few_groups: int = tuned(200)
 
