@@ -58,6 +58,14 @@ def warn_of_case(labels: Iterable[object], place: str) -> None:
         )
 
 
+def is_gap(entry: Any) -> bool:
+    """None and blank text are. So are NaN, NaT and pandas.NA, which do not equal themselves."""
+    if entry is None or isinstance(entry, str):
+        return not (entry and entry.strip())
+    is_itself = entry == entry
+    return is_itself is not True and is_itself is not np.True_
+
+
 def _bare(label: object) -> object:
     return label.strip() if isinstance(label, str) else label
 
@@ -77,7 +85,7 @@ def as_labels(labels: object) -> Labels:
 
 
 def _present_labels(labels: Any) -> tuple[Labels, NDArray[np.bool_]]:
-    """Those that are not missing, and which they are."""
+    """Those that are not missing, and which they are. Empty text is a label like any other."""
     frame, missing = as_frame(labels), np.ma.getmask(labels)
     if frame is not None and len(frame.columns) == 1:
         column = frame.get_column(frame.columns[0])
@@ -93,7 +101,7 @@ def _present_labels(labels: Any) -> tuple[Labels, NDArray[np.bool_]]:
     if array.dtype.kind == "f":
         present &= ~np.isnan(array)
     elif array.dtype.kind in "OT":
-        present[present] = [label is not None and label == label for label in array[present]]
+        present[present] = [isinstance(s, str) or not is_gap(s) for s in array[present]]
     array = array[present]
     if array.dtype.kind in "OT":
         array = _of_one_kind(array.tolist())

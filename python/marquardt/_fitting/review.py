@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -26,7 +27,9 @@ def review(findings: Findings, outputs: Array, sample: Sample, rule: Cleaning) -
     for k, own in enumerate(sizes.T):
         order = np.argsort(-own)[: np.count_nonzero(own)]
         suspects[order[: wild_count(own[order], rule.residual_jump, rule)], k] = True
-    suspects = _unsupported(suspects & (sizes > rule.least_residual), residuals, sample, rule)
+    suspects = _unsupported(
+        suspects & (sizes > rule.least_residual), residuals, findings, sample, rule
+    )
     honest = np.where(suspects | findings.wild[:, kept], 0, sizes)
     wild = np.zeros_like(findings.wild)
     wild[:, kept] = suspects | (findings.wild[:, kept] & (sizes > _usual_limit(honest, rule)))
@@ -42,7 +45,7 @@ def doubtful(findings: Findings, outputs: Array, sample: Sample, rule: Cleaning)
     residuals = _residuals(findings, outputs, sample)[0] * ~findings.wild[:, kept]
     squares, (of_errors, of_target) = residuals**2, rule.doubtful
     is_large = squares > np.maximum(of_errors**2 * _mean_of_present(squares), of_target**2)
-    is_large = _unsupported(is_large, residuals, sample, rule)
+    is_large = _unsupported(is_large, residuals, findings, sample, rule)
     is_large &= np.sum(squares * is_large, axis=0) > rule.doubtful_share * squares.sum(axis=0)
     wild = findings.wild.copy()
     wild[:, kept] |= is_large
@@ -59,13 +62,23 @@ def errors_of_honest(findings: Findings, outputs: Array, sample: Sample) -> Arra
     )
 
 
-def _unsupported(suspects: Mask, residuals: Array, sample: Sample, rule: Cleaning) -> Mask:
+def _unsupported(
+    suspects: Mask, residuals: Array, findings: Findings, sample: Sample, rule: Cleaning
+) -> Mask:
     if not suspects.any():
         return suspects
-    result, Z = suspects.copy(), sample.data.encoded_inputs()
-    for k in np.flatnonzero(suspects.any(axis=0)):
-        rows = np.flatnonzero(suspects[:, k])
-        result[rows, k] = ~are_supported(rows, residuals[:, k], Z, rule)
+    # An input may vary only in the rows that were set aside, and so be lost to the sample.
+    everything = replace(findings, wild=np.zeros_like(findings.wild))
+    inputs = everything.standardizing("y")[0]
+    result, Z = suspects.copy(), findings.data._replace(inputs=inputs).encoded_inputs()
+    # Held out, the few rows of a rare category or 0/1 input are more than a network can know.
+    for is_apart in Z.min(axis=0) < Z, Z.max(axis=0) > Z:
+        result[is_apart[:, is_apart.sum(axis=0) <= rule.rare_rows].any(axis=1)] = False
+    T = findings.data._replace(outputs=sample.outputs).encoded_targets()[0]
+    for k in np.flatnonzero(result.any(axis=0)):
+        rows = np.flatnonzero(result[:, k])
+        supported = partial(are_supported, rows, residuals[:, k], Z, rule)
+        result[rows, k] = ~(supported() | supported(T[:, k]))
     return result
 
 
@@ -74,7 +87,7 @@ def _mean_of_present(values: Array) -> Array:
 
 
 def _usual_limit(sizes: Array, rule: Cleaning) -> Array:
-    return np.maximum(rule.doubtful[0] * np.sqrt(_mean_of_present(sizes**2)), rule.least_residual)
+    return np.asarray(np.maximum(sizes.max(axis=0), rule.least_residual))
 
 
 def trimmed(findings: Findings, outputs: Array, sample: Sample, rule: Cleaning) -> Findings:
@@ -92,7 +105,7 @@ def _residuals(findings: Findings, outputs: Array, sample: Sample) -> tuple[Arra
     """Each as that of a full row of typical weight, or 0 if it does not count; and `gap_noise`."""
     data = findings.data._replace(inputs=sample.inputs, outputs=sample.outputs)
     T, weights = data.encoded_targets()
-    weights *= np.asarray(gap_precision(data, findings.gap_noise)) > 0
+    weights *= (np.asarray(gap_precision(data, findings.gap_noise)) > 0) & ~findings.copies[:, None]
     is_present = weights > 0
     typical = weights.sum(axis=0) / np.maximum(is_present.sum(axis=0), 1)
     residuals = np.where(is_present, T - outputs, 0) * np.sqrt(weights / typical)
@@ -101,7 +114,13 @@ def _residuals(findings: Findings, outputs: Array, sample: Sample) -> tuple[Arra
     columns = np.intersect1d(sample.inputs.can_be_missing, np.flatnonzero(gap_noise < LEFT_OUT))
     missing, counts = data.missing(columns), is_present & ~findings.wild[:, sample.outputs.kept]
     gap_noise[columns] = _gap_noise(residuals, counts, missing)
-    return residuals * np.sqrt(gap_precision(data, gap_noise)), gap_noise
+    residuals *= np.sqrt(gap_precision(data, gap_noise))
+    for own, t, rows in zip(residuals.T, T.T, is_present.T, strict=True):
+        # Beside one value that fills many rows, as in counts or grades, any other would look wild.
+        levels, sizes = np.unique(t[rows], return_counts=True)
+        if 4 * sizes.max(initial=0) > sizes.sum():
+            own[np.isin(t, levels[sizes > 1])] = 0
+    return residuals, gap_noise
 
 
 def is_material(
