@@ -9,7 +9,9 @@ from marquardt._data.columns import Columns
 from marquardt._description.description import Description
 from marquardt._description.dynamics import Dynamics
 from marquardt._description.free_run import BLOWN_UP, FreeRunReport
-from marquardt._description.summary import _CAVEAT, _line, summary
+from marquardt._description.summary import _line, summary
+
+_CAVEAT = "These are not test errors: expect larger ones on new data."
 
 
 def figures(values: tuple[float, ...], outputs: Columns, style: str = ".4g") -> str:
@@ -49,7 +51,7 @@ def dynamics_summary(model: Dynamics) -> str:
     if unused := inputs.unused.tolist():
         lines.append(_line("Unused inputs", enumerated(map(inputs.label, unused))))
     if gaps := [inputs.label(j) for j, encoding in enumerate(inputs.encodings) if encoding.gaps]:
-        lines.append(_line("Gaps filled in", enumerated(gaps) + " (with the mean)"))
+        lines.append(_line("Gaps filled in", enumerated(gaps)))
     lines.append(_line("Training steps", f"{report.rows:,}"))
     if report.suspects:
         lines.append(_line("Set aside", report.set_aside))

@@ -18,6 +18,8 @@ from marquardt._fitting.pacing import Pacing
 
 # The lags of the linear model whose residuals show wild outputs.
 _DEPTH = 3
+# Records are broken at gaps in u if that leaves pieces of so many rows, on average.
+_ROWS_PER_BREAK = 30
 
 
 class Intake(NamedTuple):
@@ -45,13 +47,22 @@ class Intake(NamedTuple):
         u = inputs.encode(cleaned.record[:, :count])
         y = sample.outputs.encode(windows.record[:, count:])
         wild, aside = _set_aside(y, wild, count, sample.outputs)
+        ends = np.cumsum(lengths)
+        table = cleaned.record[:, :count]
+        is_missing = inputs.missing(
+            table, np.intersect1d(inputs.can_be_missing, inputs.sources[inputs.kept])
+        ).any(axis=1)
+        # A filled input would mislead the rest of a run, so a new one starts after it.
+        resumes = np.flatnonzero(is_missing[:-1] & ~is_missing[1:]) + 1
+        if len(resumes) * _ROWS_PER_BREAK < len(y) and 2 * is_missing.sum() < len(y):
+            ends, y[is_missing] = np.union1d(ends, resumes), np.nan
         if weights is None:
             shares = np.ones(y.shape)
         else:
             shares = np.ascontiguousarray(weights[:, sample.outputs.kept], dtype=float)
             y[shares == 0] = np.nan
             shares /= np.nanmean(np.where(np.isnan(y), np.nan, shares), axis=0)
-        records = np.column_stack([np.cumsum(lengths) - lengths, lengths])
+        records = np.column_stack([np.r_[0, ends[:-1]], np.diff(ends, prepend=0)])
         return cls(Signals(u, y, shares, records, records), inputs, sample.outputs, wild, aside)
 
     def acquitted(self, run: Array, reach: Array) -> Intake:

@@ -62,16 +62,20 @@ class Race:
     # (most rows, members)
     members: tuple[tuple[float, int], ...] = tuned(((2000, 15), (10_000, 5), (math.inf, 4)))
     growth_rows: int = tuned(16_384)
-    # In MSE, with its cost in evidence: how far behind the best, and the least gain of growing.
+    # An MSE of so many times another's shows a run that has gone astray.
     hopeless: float = tuned(4.0)
+    # In MSE, with its cost in evidence: how far behind the best a runner is replaced by a copy of
+    # it, among few members; and the least gain of growing.
+    lagging: float = tuned(1.5)
+    copied_members: int = tuned(5)
     worthwhile: float = tuned(0.01)
     # The multiply-adds that one member may spend on growing.
-    growth_work: float = tuned(3.8e10)
+    growth_work: float = tuned(6.5e10)
     most_weights: int = tuned(500)
     growth_epochs: int = tuned(60)
     # Likewise for a stage on all the rows, within the least and most epochs.
     final_work: float = tuned(3e10)
-    final_epochs: tuple[int, int] = tuned((14, 120))
+    final_epochs: tuple[int, int] = tuned((18, 120))
     final_segment: int = tuned(4096)
     longest_segment: int = tuned(32768)
     # Whole records are trained on if their MSE is this many times that of the segments.
@@ -79,13 +83,13 @@ class Race:
     # Longer segments are reached by stages if they multiply the MSE by this.
     stray: float = tuned(30.0)
     # JᵀJ comes from about so many errors for each weight.
-    errors_per_weight: int = tuned(12)
+    errors_per_weight: int = tuned(16)
     # Training ends once a round of epochs lowers the objective by less than this for each error.
     round_epochs: int = tuned(10)
     tolerance: float = tuned(2e-3)
     # On all the rows, it goes on while a round lowers the objective itself by this.
     final_gain: float = tuned(10.0)
-    # A member may have this many times the MSE of the best; the first three, its square.
+    # A member may have this many times the MSE of the best; the better half, its square.
     tolerated: float = tuned(3.0)
 
 

@@ -147,7 +147,7 @@ def _advanced(
 
 def without_laggards(runners: list[Runner], course: Course) -> list[Runner]:
     """One that is far behind gives its place to a copy of the best, to grow in its own way."""
-    best, gap = runners[0], math.log(course.policy.race.hopeless)
+    best, gap = runners[0], math.log(course.policy.race.lagging)
     return [r if r.score < best.score + gap else best._replace(number=r.number) for r in runners]
 
 
@@ -163,7 +163,7 @@ def grown(runners: list[Runner], course: Course) -> list[Runner]:
         if options.hidden is None and runner.draft.hidden:
             moves.append(lambda draft: draft.widened(draft.hidden, random))
         if course.states is None and runner.draft.seen is None and runner.draft.basis is None:
-            moves.append(lambda draft: deepened(draft, random))
+            moves.insert(0, lambda draft: deepened(draft, random))
         allowed = race.growth_work / trainer.signals.rows
         while moves and trainer.turn.seconds_left() > 0:
             move = moves.pop(0)

@@ -88,6 +88,8 @@ def raced(
     race, sample = course.policy.race, course.sampled().tempered(starts[-1][0])
     runners, sample = heats(entrants(starts, sample), sample)
     course = sample.on(course.signals)
+    # Many members are there for their variety, which copies lack.
+    copies = copies and course.members <= race.copied_members
     runners = grown(
         without_laggards(runners, course) if copies else runners, course.sampled(race.growth_rows)
     )
@@ -101,7 +103,9 @@ def tolerated(drafts: Sequence[Draft], course: Course) -> list[int]:
         return list(range(len(drafts)))
     levels = np.array([np.log(draft.noise).mean() for draft in drafts])
     # The evidence's first choices may have a larger error than the rest, but not any error.
-    gaps = np.log(course.policy.race.tolerated) * np.where(np.arange(len(drafts)) < 3, 2, 1)
+    gaps = np.log(course.policy.race.tolerated) * np.where(
+        np.arange(len(drafts)) < max(3, len(drafts) // 2), 2, 1
+    )
     return list(map(int, np.flatnonzero(levels <= levels.min() + gaps)))
 
 

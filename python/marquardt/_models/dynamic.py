@@ -25,7 +25,7 @@ from marquardt._models.model import Model
 from marquardt._models.narx import NarxModel
 
 # Members share their data, so their spread shows only a part of their error.
-_SPREAD_FACTOR = 2.0
+_SPREAD_FACTOR = 1.5
 
 
 class DynamicModel:

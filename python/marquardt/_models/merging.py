@@ -16,7 +16,7 @@ def merged(committee: Committee) -> Committee:
     """The same function up to rounding, with its weights copied."""
     members = list(zip(committee.networks, committee.shares.tolist(), strict=True))
     shallow = [(net, share) for net, share in members if _is_shallow(net)]
-    if len(shallow) < 2:
+    if len(shallow) < 2 or committee.fallback is not None:  # that needs each member's output
         return committee
     W1, b1 = (
         np.vstack([net.W[1] for net, _ in shallow]),
@@ -34,7 +34,11 @@ def merged(committee: Committee) -> Committee:
 def is_one_layer(committee: Committee) -> bool:
     """Whether it merges into one network, of one hidden layer or of none."""
     networks = merged(committee).networks
-    if len(networks) != 1 or (len(committee.networks) == 1 and committee.shares[0] != 1):
+    if (
+        len(networks) != 1
+        or committee.fallback
+        or (len(committee.networks) == 1 and committee.shares[0] != 1)
+    ):
         return False
     net = networks[0]
     return _is_shallow(net) or (list(net.f) == ["purelin"] and net.b[1] is not None)
