@@ -88,7 +88,7 @@ REAL = PUBLISHED + FOLDED + OTHERS
 
 
 def parts(name, small=5, large=1):
-    """(X, y, X to test, y to test) of a real table: `small` splits, or `large` from 2,000 rows on."""
+    """(X, y, X to test, y to test) for `small` splits, or `large` from 2,000 rows on."""
     if name in FOLDED:
         path = FOLDER / "tables" / f"{name}.csv.gz"
         if not path.exists():

@@ -7,19 +7,28 @@
 namespace marquardt {
 namespace {
 
+// The gains, places, groups and radius of a Fallback.
+using Gate = std::tuple<Vector, std::vector<Index>, Vector, double>;
+
 class BoundCommittee {
  public:
   // Each member is (layout, x, share).
-  BoundCommittee(const py::tuple& members, const py::tuple& fallback, Vector gains, Encoder inputs,
+  BoundCommittee(const py::tuple& members, const py::tuple& fallback, Gate gate, Encoder inputs,
                  Encoder outputs)
       : owners_(py::make_tuple(members, fallback)),
         inputs_(std::move(inputs)),
         outputs_(std::move(outputs)),
         members_(view(members)),
         fallback_(view(fallback)),
-        gains_(std::move(gains)),
-        committee_(members_, &outputs_, {fallback_, gains_}) {
-    if (!fallback_.empty() && (members_.empty() || std::ssize(gains_) != outputs_.width())) {
+        gate_(std::move(gate)),
+        committee_(members_, &outputs_,
+                   {fallback_, get<0>(gate_), get<1>(gate_), get<2>(gate_), get<3>(gate_)}) {
+    const auto& [gains, places, groups, radius] = gate_;
+    const auto is_input = [this](Index j) { return j >= 0 && j < inputs_.width(); };
+    const bool are_rows = groups.empty() || (!places.empty() && groups.size() % places.size() == 0);
+    if (!are_rows || !std::ranges::all_of(places, is_input))
+      throw py::value_error("the groups do not fit the inputs");
+    if (!fallback_.empty() && (members_.empty() || std::ssize(gains) != outputs_.width())) {
       throw py::value_error("the fallback does not fit the committee");
     }
   }
@@ -97,7 +106,7 @@ class BoundCommittee {
   py::tuple owners_;
   Encoder inputs_, outputs_;
   std::vector<Member> members_, fallback_;
-  Vector gains_;
+  Gate gate_;
   Committee committee_;
 };
 
@@ -185,7 +194,7 @@ void bind_model(py::module_& module) {
       .def("decode", decode);
 
   py::class_<BoundCommittee>(module, "Committee")
-      .def(py::init<const py::tuple&, const py::tuple&, Vector, Encoder, Encoder>())
+      .def(py::init<const py::tuple&, const py::tuple&, Gate, Encoder, Encoder>())
       .def("predict", &BoundCommittee::predict)
       .def("try_predict", &BoundCommittee::try_predict)
       .def("derivative", &BoundCommittee::derivative)

@@ -6,6 +6,12 @@
 #include "training/blocks.hpp"
 
 namespace marquardt {
+namespace {
+
+double trust(double doubt) { return 1 / (1 + doubt * doubt); }
+double trust_slope(double doubt) { return -2 * doubt * trust(doubt) * trust(doubt); }
+
+}  // namespace
 
 Committee::Committee(std::span<const Member> members, const Encoder* outputs, Fallback fallback)
     : members_(members),
@@ -18,6 +24,7 @@ Committee::Committee(std::span<const Member> members, const Encoder* outputs, Fa
       work_ += member.layout->work();
     }
   }
+  work_ += static_cast<double>(fallback.groups.size());
 }
 
 Index Committee::outputs() const {
@@ -52,23 +59,43 @@ void Committee::add_up(std::span<const Member> members, Pass& pass, double* sum,
   }
 }
 
+std::pair<const double*, double> Committee::nearest_group(const Pass& pass, Index q) const {
+  const Index size = std::ssize(fallback_.places);
+  std::pair<const double*, double> best{fallback_.groups.data(), INFINITY};
+  for (Index first = 0; first < std::ssize(fallback_.groups); first += size) {
+    double square = 0;
+    for (Index j = 0; j < size && square < best.second; ++j) {
+      const double step =
+          pass.a(0)[fallback_.places[j] * pass.ld() + q] - fallback_.groups[first + j];
+      square += step * step;
+    }
+    if (square < best.second) best = {&fallback_.groups[first], square};
+  }
+  return best;
+}
+
+void Committee::add_distances(const Pass& pass, double* doubt) const {
+  const double unit = fallback_.radius * fallback_.radius;
+  for (Index q = 0; q < pass.samples(); ++q) doubt[q] += nearest_group(pass, q).second / unit;
+}
+
 Committee::Sums Committee::sum_members(Pass& pass) const {
   pass.use(*largest_);
   const auto rows = [&](Index slot) { return pass.slot(slot, largest_->depth()); };
   if (fallback_.members.empty()) {
-    const Sums sums{.mean = rows(0), .plain = nullptr, .variance = nullptr, .trust = nullptr};
+    const Sums sums{.mean = rows(0), .plain = nullptr, .variance = nullptr, .doubt = nullptr};
     add_up(members_, pass, sums.mean, nullptr);
     return sums;
   }
-  const Sums sums{.mean = rows(1), .plain = rows(2), .variance = rows(3), .trust = rows(4)};
+  const Sums sums{.mean = rows(1), .plain = rows(2), .variance = rows(3), .doubt = rows(4)};
   add_up(members_, pass, sums.mean, sums.variance);
   add_up(fallback_.members, pass, sums.plain, nullptr);
   const Index ld = pass.ld();
-  std::fill_n(sums.trust, ld, 0.0);
+  std::fill_n(sums.doubt, ld, 0.0);
   for (Index k = 0; k < largest_->outputs(); ++k) {
-    add(fallback_.gains[k], ConstSpan(sums.variance + k * ld, ld), Span(sums.trust, ld));
+    add(fallback_.gains[k], ConstSpan(sums.variance + k * ld, ld), Span(sums.doubt, ld));
   }
-  for (Index q = 0; q < ld; ++q) sums.trust[q] = 1 / (1 + sums.trust[q] * sums.trust[q]);
+  if (!fallback_.groups.empty()) add_distances(pass, sums.doubt);
   return sums;
 }
 
@@ -78,10 +105,10 @@ void Committee::predict_block(Pass& pass, double* out, Index ld_out) const {
     pass.forward(members_[0].x);
     return write_rows(pass.a(largest_->depth()), ld, units, samples, out, ld_out);
   }
-  const auto [sum, plain, variance, trust] = sum_members(pass);
+  const auto [sum, plain, variance, doubt] = sum_members(pass);
   for (Index k = 0; plain != nullptr && k < units; ++k) {
     for (Index q = 0, i = k * ld; q < samples; ++q, ++i)
-      sum[i] += (1 - trust[q]) * (plain[i] - sum[i]);
+      sum[i] += (1 - trust(doubt[q])) * (plain[i] - sum[i]);
   }
   if (units < outputs()) fill_constants(samples, out, ld_out);
   for (Index k = 0; k < units; ++k) {
@@ -115,7 +142,7 @@ Index Committee::predict_in_order(const Table& P, double* out, Index ld_out, Tea
 }
 
 // With a fallback, ∂y = w·∂ā + (1 − w)·∂plain + (ā − plain)·∂w, where ∂w = −2u·w²·∂u and
-// ∂u = 2 Σ_k gains_k Σ_m share_m·(a_mk − ā_k)·∂a_mk.
+// ∂u = 2 Σ_k gains_k Σ_m share_m·(a_mk − ā_k)·∂a_mk + 2(z − nearest group)/radius².
 void Committee::derivative(const Table& P, const Encoder& inputs, double* out, Team& team) const {
   if (members_.empty()) return;
   const Index units = largest_->outputs(), width = inputs.columns(), stride = outputs() * width;
@@ -149,20 +176,25 @@ void Committee::derivative(const Table& P, const Encoder& inputs, double* out, T
     };
     differentiate(members_, [&](Index k, const double* slopes, const double* a) {
       if (!blends) return accumulate(k, slopes, [](Index) { return 1.0; });
-      accumulate(k, slopes, [&](Index q) { return sums.trust[q]; });
+      accumulate(k, slopes, [&](Index q) { return trust(sums.doubt[q]); });
       for (Index q = 0; q < samples; ++q) {
-        double u = 0;
-        for (Index c = 0; c < units; ++c) u += fallback_.gains[c] * sums.variance[c * ld + q];
-        const double w = sums.trust[q];
-        factors[q] = -4 * u * w * w * fallback_.gains[k] * (a[q] - sums.mean[k * ld + q]);
+        factors[q] =
+            2 * trust_slope(sums.doubt[q]) * fallback_.gains[k] * (a[q] - sums.mean[k * ld + q]);
       }
       for (Index i = 0; i < P.columns() * ld; i += ld) {
         for (Index q = 0; q < samples; ++q) trust_slopes[i + q] += factors[q] * slopes[i + q];
       }
     });
     differentiate(fallback_.members, [&](Index k, const double* slopes, const double* /*a*/) {
-      accumulate(k, slopes, [&](Index q) { return 1 - sums.trust[q]; });
+      accumulate(k, slopes, [&](Index q) { return 1 - trust(sums.doubt[q]); });
     });
+    for (Index q = 0; !fallback_.groups.empty() && q < samples; ++q) {
+      const double* group = nearest_group(pass, q).first;
+      const double factor = 2 * trust_slope(sums.doubt[q]) / (fallback_.radius * fallback_.radius);
+      for (const Index j : fallback_.places) {
+        trust_slopes[j * ld + q] += factor * (pass.a(0)[j * ld + q] - *group++);
+      }
+    }
     for (Index k = 0; blends && k < units; ++k) {
       accumulate(k, trust_slopes.data(),
                  [&](Index q) { return sums.mean[k * ld + q] - sums.plain[k * ld + q]; });

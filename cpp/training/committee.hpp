@@ -1,5 +1,6 @@
 #pragma once
 
+#include <utility>
 #include <vector>
 
 #include "base/team.hpp"
@@ -14,11 +15,16 @@ struct Member {
   double share;
 };
 
-// Members that take over where the others disagree. With their variance v_k about their mean ā_k,
-// u = Σ gains_k·v_k and the trust w = 1/(1 + u²), the output is w·ā + (1 − w)·(the sum of these).
+// Members that take over away from the training rows. The doubt u is Σ gains_k·v_k, for the other
+// members' variance v_k about their mean ā_k, plus the squared distance to the nearest of `groups`.
+// With the trust w = 1/(1 + u²), the output is w·ā + (1 − w)·(the sum of these members).
 struct Fallback {
   std::span<const Member> members;
   ConstSpan gains;
+  // A group is a row of values for the inputs at `places`. Distances are in units of `radius`.
+  std::span<const Index> places;
+  ConstSpan groups;
+  double radius = 1;
 };
 
 // A weighted sum of networks with the same inputs and outputs, with the outputs scaled back. It is
@@ -43,12 +49,15 @@ class Committee {
   void derivative(const Table& P, const Encoder& inputs, double* out, Team& team) const;
 
  private:
-  // A block's rows for each output, beyond every member's activations. `trust` has one row.
+  // A block's rows for each output, beyond every member's activations. `doubt` has one row.
   struct Sums {
-    double *mean, *plain, *variance, *trust;
+    double *mean, *plain, *variance, *doubt;
   };
 
   Sums sum_members(Pass& pass) const;
+  // The group nearest to sample q, and the squared distance to it. There must be one.
+  std::pair<const double*, double> nearest_group(const Pass& pass, Index q) const;
+  void add_distances(const Pass& pass, double* doubt) const;
   void add_up(std::span<const Member> members, Pass& pass, double* sum, double* squares) const;
   void predict_block(Pass& pass, double* out, Index ld_out) const;
   void fill_constants(Index rows, double* out, Index ld_out) const;

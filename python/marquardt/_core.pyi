@@ -88,7 +88,7 @@ class Committee:
         self,
         members: tuple[tuple[Layout, _Array, float], ...],
         fallback: tuple[tuple[Layout, _Array, float], ...],
-        gains: Sequence[float],
+        gate: tuple[Sequence[float], Sequence[int], Sequence[float], float],
         inputs: Encoder,
         outputs: Encoder,
         /,

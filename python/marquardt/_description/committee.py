@@ -3,30 +3,63 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import dataclass
-from functools import cache
+from dataclasses import dataclass, field
+from functools import cache, cached_property
 
 import numpy as np
 
 from marquardt import _core
-from marquardt._base.arrays import Array
+from marquardt._base.arrays import Array, Indices
 from marquardt._data.columns import Columns
 from marquardt._data.rows import Data
 from marquardt._network.network import Network
 
 
 @dataclass(frozen=True, eq=False)
+class Gate:
+    """The trust in a committee's members: w = 1/(1 + u²), with the doubt u = gains·v + (d/radius)².
+
+    v is their variance for each output. d is the distance from the encoded inputs at `places` to
+    the nearest row of `groups`, or 0 if that has none.
+    """
+
+    gains: Array
+    places: Indices = field(default_factory=lambda: np.empty(0, np.intp))
+    groups: Array = field(default_factory=lambda: np.empty((0, 0)))
+    radius: float = 1.0
+
+    def trust(self, Z: Array, variances: Array) -> Array:
+        """For each row: (rows, 1)."""
+        with np.errstate(over="ignore"):
+            doubt = np.sum(variances * self.gains, axis=1)
+            if self.groups.size:
+                doubt += (
+                    squared_distances(Z[:, self.places], self.groups).min(axis=1) / self.radius**2
+                )
+            return np.asarray(1 / (1 + doubt[:, None] ** 2))
+
+    @cached_property
+    def for_core(self) -> tuple[list[float], list[int], list[float], float]:
+        return self.gains.tolist(), self.places.tolist(), self.groups.ravel().tolist(), self.radius
+
+
+def squared_distances(A: Array, B: Array) -> Array:
+    """From each row of A to each row of B."""
+    return np.asarray(sum((a[:, None] - b) ** 2 for a, b in zip(A.T, B.T, strict=True)))
+
+
+@dataclass(frozen=True, eq=False)
 class Committee:
     """a = Σ_k shares[k]·networks[k](z). Only the core computes that.
 
-    Where the members disagree, a plainer `fallback` takes over. With their variance v for each
-    output, their trust is w = 1/(1 + (gains·v)²), and the result w·a + (1 − w)·fallback(z).
+    Away from the training rows, a plainer `fallback` takes over. With the trust w of `gate`, the
+    result is w·a + (1 − w)·fallback(z).
     """
 
     networks: tuple[Network, ...]
     shares: Array
     fallback: Committee | None = None
-    gains: Array | None = None
+    gate: Gate | None = None
 
     @classmethod
     def of_equals(cls, networks: Iterable[Network]) -> Committee:
@@ -42,7 +75,7 @@ class Committee:
         return _core.Committee(
             self._members(),
             () if self.fallback is None else self.fallback._members(),
-            [] if self.gains is None else self.gains.tolist(),
+            ([], [], [], 1.0) if self.gate is None else self.gate.for_core,
             inputs._encoder,
             (outputs or _unscaled(self.networks[0].sizes[-1]))._encoder,
         )
@@ -62,12 +95,6 @@ class Committee:
         assert data.inputs is not None
         predict = self.compiled(data.inputs).predict
         return np.vstack([predict(data.read(data.P, block)) for block in data.blocks()])
-
-
-def trust(variances: Array, gains: Array) -> Array:
-    """For each row: (rows, 1)."""
-    with np.errstate(over="ignore"):
-        return np.asarray(1 / (1 + np.sum(variances * gains, axis=1, keepdims=True) ** 2))
 
 
 @cache

@@ -12,7 +12,7 @@ import numpy as np
 from marquardt import _core
 from marquardt._base.arrays import Array, Indices, Mask, row_blocks
 from marquardt._description.calibration import Calibration
-from marquardt._description.committee import Committee, trust
+from marquardt._description.committee import Committee
 from marquardt._description.student import student_quantile
 from marquardt._network.network import Network
 
@@ -103,11 +103,11 @@ class Uncertainty:
         reaches: Array = ends[:, None] * np.sqrt(variance) * factors
         if level is not None and query.noisy and self.shifts is not None:
             reaches -= self.shifts
-        if self.away is None or committee.fallback is None or committee.gains is None:
+        if self.away is None or committee.fallback is None or committee.gate is None:
             return reaches
         far, share = (
             self.away.reaches(committee.fallback, query, level),
-            trust(spread, committee.gains),
+            committee.gate.trust(query.Z, spread),
         )
         squares = share * reaches * np.abs(reaches) + (1 - share) * far * np.abs(far)
         return np.asarray(np.sign(squares) * np.sqrt(np.abs(squares)))

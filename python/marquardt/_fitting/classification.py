@@ -10,7 +10,7 @@ import numpy as np
 from marquardt._base.arrays import Array
 from marquardt._data.columns import Columns
 from marquardt._data.splits import Splitter, Stratified
-from marquardt._description.committee import Committee
+from marquardt._description.committee import Committee, Gate
 from marquardt._description.report import Report
 from marquardt._fitting.context import Context, Design
 from marquardt._fitting.findings import Findings
@@ -96,8 +96,8 @@ class Classification:
         wanted = by_rows(context.policy.budget.classifier_members, context.dimensions.rows)
         return max(len(family.members), round(wanted * share))
 
-    def calibrate(self, near: Fitted, away: Fitted | None, gains: Array | None) -> Calibrated:
-        committee = replace(_sharpened(near), fallback=away and _sharpened(away), gains=gains)
+    def calibrate(self, near: Fitted, away: Fitted | None, gate: Gate | None) -> Calibrated:
+        committee = replace(_sharpened(near), fallback=away and _sharpened(away), gate=gate)
         return Calibrated(committee, near.context.sample.outputs)
 
     def error(

@@ -11,7 +11,7 @@ from dataclasses import replace
 import numpy as np
 
 from marquardt._base.arrays import Array
-from marquardt._description.committee import trust
+from marquardt._description.committee import Gate, squared_distances
 from marquardt._fitting.choosing import compare, from_search
 from marquardt._fitting.dependence import Dependence, with_groups
 from marquardt._fitting.task import Combination, Fitted, Task
@@ -44,8 +44,8 @@ def fit_fallback(
     return Fitted(replace(plain, members=finish(plain.members, source, context)), found, context)
 
 
-def gains_for(near: Fitted, away: Fitted) -> Array:
-    """Those that hand over the earliest, at no real cost near the rows."""
+def gate_for(near: Fitted, away: Fitted) -> Gate:
+    """The one that hands over the earliest, at no real cost near the rows."""
     assert near.found is not None
     assert away.found is not None
     sample, rule = near.context.sample, near.context.policy.grouping
@@ -64,9 +64,19 @@ def gains_for(near: Fitted, away: Fitted) -> Array:
         factor = max(float(np.mean(errors / np.maximum(training, 1e-12))), factor)
     limits = rule.doubt[is_dependent] * np.maximum(away.found.variances, 1e-12)
     gains: Array = 1 / (limits * len(limits))
-    while np.mean((1 - trust(factor * variances, gains)) ** 2 * gaps) > harm:
+    while np.mean((1 - Gate(gains).trust(Z, factor * variances)) ** 2 * gaps) > harm:
         gains /= np.sqrt(2)
-    return gains
+    if groups is None or not is_dependent or not groups.shared.any():
+        return Gate(gains)
+    # Where the inputs name the groups, a row with other values is from a new one.
+    firsts, places = np.unique(groups.of_rows, return_index=True)[1], np.flatnonzero(groups.shared)
+    if len(firsts) * len(places) > rule.group_values or len(firsts) > rule.most_groups:
+        return Gate(gains)
+    known = np.unique(sample.data.part(firsts).encoded_inputs()[:, places], axis=0)
+    if len(known) < 2:
+        return Gate(gains)
+    nearest = np.partition(squared_distances(known, known), 1, axis=1)[:, 1]
+    return Gate(gains, places, known, rule.radius * float(np.sqrt(np.median(nearest))))
 
 
 def _on_new_groups(at_random: Combination, together: Combination) -> Array:

@@ -298,6 +298,11 @@ class Grouping:
     doubt: tuple[float, float] = tuned((1, 0.02))
     harm: tuple[float, float] = tuned((0.001, 0.01))
     new_row_variance: float = tuned(2)
+    # A row is new from this share of the usual distance between neighbouring groups. A model
+    # keeps no more groups than this, with no more values.
+    radius: float = tuned(0.25)
+    most_groups: int = tuned(1000)
+    group_values: int = tuned(10_000)
     # A record is mostly fitted for the rows that follow it. So the error among its own rows may
     # rise by this share of what the fallback gains on new stretches.
     trade: float = tuned(0.25)

@@ -11,6 +11,7 @@ from marquardt._base.arrays import Array
 from marquardt._data.columns import Columns
 from marquardt._data.moments import root_mean_squares
 from marquardt._data.splits import Splitter, Stratified
+from marquardt._description.committee import Gate
 from marquardt._description.report import Report
 from marquardt._fitting.context import Context, Design
 from marquardt._fitting.error_bars import error_bars
@@ -112,9 +113,9 @@ class Regression:
     def member_count(self, family: Family, share: float, context: Context) -> int:
         return len(family.members)
 
-    def calibrate(self, near: Fitted, away: Fitted | None, gains: Array | None) -> Calibrated:
+    def calibrate(self, near: Fitted, away: Fitted | None, gate: Gate | None) -> Calibrated:
         sample, fallback = near.context.sample, away and away.choice.committee()
-        committee = replace(near.choice.committee(), fallback=fallback, gains=gains)
+        committee = replace(near.choice.committee(), fallback=fallback, gate=gate)
         shifts = mean_shifts(committee.outputs_for(sample.data), *sample.targets, sample.outputs)
         uncertainty = replace(error_bars(near), shifts=shifts)
         if away is not None:

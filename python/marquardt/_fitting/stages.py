@@ -15,7 +15,7 @@ from marquardt._description.hull import Hull
 from marquardt._description.uncertainty import Uncertainty
 from marquardt._fitting.choosing import assess, from_committee, from_options, from_search
 from marquardt._fitting.dependence import find_dependence
-from marquardt._fitting.fallback import fit_fallback, gains_for
+from marquardt._fitting.fallback import fit_fallback, gate_for
 from marquardt._fitting.inheritance import continued
 from marquardt._fitting.member import Choice
 from marquardt._fitting.options import FitOptions
@@ -85,7 +85,7 @@ def describe(choice: Choice, prepared: Prepared, task: Task, why: str | None = N
         if sample.groups is None and context.can_compare and context.has_time:
             dependence = find_dependence(near.found, task, context)
         away = fit_fallback(near, dependence, rows.source, task)
-    committee, outputs, uncertainty = task.calibrate(near, away, away and gains_for(near, away))
+    committee, outputs, uncertainty = task.calibrate(near, away, away and gate_for(near, away))
     errors = task.error(committee.outputs_for(sample.data), *sample.targets, sample.outputs)
     report = report_on_members(prepared, near, task, errors, why)
     if dependence is not None:

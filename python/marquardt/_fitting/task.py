@@ -10,7 +10,7 @@ from marquardt._base.arrays import Array, Indices
 from marquardt._data.columns import Columns
 from marquardt._data.rows import Data
 from marquardt._data.splits import Splitter
-from marquardt._description.committee import Committee
+from marquardt._description.committee import Committee, Gate
 from marquardt._description.report import Report
 from marquardt._description.uncertainty import Uncertainty
 from marquardt._fitting.context import Context, Design
@@ -132,8 +132,8 @@ class Task(Protocol):
     def member_count(self, family: Family, share: float, context: Context) -> int:
         """For a family of networks with hidden layers, if the caller left that open."""
 
-    def calibrate(self, near: Fitted, away: Fitted | None, gains: Array | None) -> Calibrated:
-        """Of finished members, and of those that they fall back on with these `gains`."""
+    def calibrate(self, near: Fitted, away: Fitted | None, gate: Gate | None) -> Calibrated:
+        """Of finished members, and of those that they fall back on through this gate."""
 
     def error(
         self, outputs: Array, T: Array, weights: Array, columns: Columns

@@ -13,7 +13,7 @@ import numpy as np
 from marquardt._base.arrays import Array, Indices, Mask, require_finite
 from marquardt._data.columns import Columns
 from marquardt._data.encoding import Transform
-from marquardt._description.committee import Committee
+from marquardt._description.committee import Committee, Gate
 from marquardt._description.description import Description
 from marquardt._network.network import Network
 
@@ -52,14 +52,11 @@ class Mix(NamedTuple):
 
 
 class Blend(NamedTuple):
-    """w·near(v) + (1 − w)·away(v), with w = 1/(1 + (gains·s)²).
-
-    s is the variance of each output among the members of `near`, whose shares sum to 1.
-    """
+    """w·near(v) + (1 − w)·away(v), with the gate's trust w. The shares of `near` sum to 1."""
 
     near: Mix
     away: Mix
-    gains: Array
+    gate: Gate
 
 
 class Spread(NamedTuple):
@@ -132,8 +129,8 @@ def lower(model: Description) -> list[Operation]:
     if not committee.networks:
         return [Spread(np.empty(0, dtype=np.intp), outputs.count), Shift(outputs.center)]
     mix: Mix | Blend = _mix(committee)
-    if committee.fallback is not None and committee.gains is not None:
-        mix = Blend(_mix(committee), _mix(committee.fallback), committee.gains)
+    if committee.fallback is not None and committee.gate is not None:
+        mix = Blend(_mix(committee), _mix(committee.fallback), committee.gate)
     return [*_encoding(model.inputs), mix, *_decoding(outputs)]
 
 

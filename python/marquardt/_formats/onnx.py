@@ -16,6 +16,7 @@ from numpy.typing import ArrayLike
 
 from marquardt._base.arrays import Array, Indices, Mask
 from marquardt._base.extras import require
+from marquardt._description.committee import Gate
 from marquardt._description.description import Description
 from marquardt._formats.lowering import (
     AtLeast,
@@ -111,12 +112,21 @@ class _Graph:
         )
         return reduce(partial(self.node, "Add"), parts)
 
+    def distance(self, z: str, gate: Gate) -> str:
+        """(d/radius)², as (rows, 1)."""
+        own = self.node("Unsqueeze", self.columns(z, gate.places), self.constant([1], np.int64))
+        steps = self.node("Sub", own, self.constant(gate.groups))
+        squares = self.node("ReduceSumSquare", steps, axes=[2], keepdims=0)
+        return self.affine(self.node("ReduceMin", squares, axes=[1]), [[gate.radius**-2]])
+
     def blend(self, z: str, blend: Blend) -> str:
         outputs = self.members(z, blend.near)
         near, away = self.weighted(outputs, blend.near), self.apply(z, blend.away)
         departures = (self.node("Sub", a, near) for a in outputs)
         spread = self.weighted([self.node("Mul", d, d) for d in departures], blend.near)
-        doubt = self.affine(spread, [blend.gains])
+        doubt = self.affine(spread, [blend.gate.gains])
+        if blend.gate.groups.size:
+            doubt = self.node("Add", doubt, self.distance(z, blend.gate))
         divisor = self.plus(self.node("Mul", doubt, doubt), np.ones(1))
         return self.node("Add", away, self.node("Div", self.node("Sub", near, away), divisor))
 

@@ -37,8 +37,7 @@ from marquardt._network.network import Network
 class Model(Portable):
     """y = outputs⁻¹(Σ_k shares[k]·networks[k](inputs(x))), as `fit` and `load_matlab` return it.
 
-    Where its members disagree, which is away from its rows, a model from `fit` falls back on
-    plainer networks.
+    Away from its rows, a model from `fit` falls back on plainer networks.
 
     Attributes:
         networks: The members. They see only the kept columns of the scalers.
@@ -242,7 +241,10 @@ class Model(Portable):
         reaches = np.zeros((2, len(table), self.outputs.width))
         if not self.networks:
             return reaches[0], reaches
-        for block in row_blocks(len(table), max(inputs.count, inputs.width, len(self.networks))):
+        groups = 0 if self._committee.gate is None else len(self._committee.gate.groups)
+        for block in row_blocks(
+            len(table), max(inputs.count, inputs.width, len(self.networks), groups)
+        ):
             missing = inputs.can_be_missing, inputs.missing(table[block], inputs.can_be_missing)
             own = None if given is None else given[block].astype(np.float64)
             query = Query(inputs.encode(table[block]), *missing, noise, own)

@@ -62,6 +62,19 @@ static inline void ${name}_member$index(const $real *a0, $real *a$depth) {
 $constants$layers}
 """
 
+_NEAREST = """\
+  $real nearest = 0;
+  for (long g = 0; g < $count; ++g) {
+    $real square = 0;
+    for (long i = 0; i < $width; ++i) {
+      const $real step = $z[$places[i]] - $groups[g * $width + i];
+      square += step * step;
+    }
+    nearest = g == 0 || square < nearest ? square : nearest;
+  }
+  doubt += nearest / $unit[0];
+"""
+
 _PREDICT = """\
 static inline void ${name}_predict(const $real *x, $real *y) {
 $body  for (long i = 0; i < ${name}_OUTPUTS; ++i) y[i] = $result[i];
@@ -157,12 +170,25 @@ class _Function:
         return total
 
     def _blend(self, blend: Blend) -> None:
-        inputs, size = self.vector, len(blend.gains)
+        inputs, size = self.vector, len(blend.gate.gains)
         spread = self._new(size, "0")
         near, away = self._mix(blend.near, inputs, spread), self._mix(blend.away, inputs)
-        gains = self._constants("gains", blend.gains)
+        gains = self._constants("gains", blend.gate.gains)
         self.body += f"  {self.c.real} doubt = 0;\n"
         self._loop(size, f"doubt += {gains}[i] * {spread}[i]")
+        if (gate := blend.gate).groups.size:
+            places, groups = self._places(gate.places), self._constants("groups", gate.groups)
+            unit = self._constants("unit", np.array(gate.radius**2))
+            count, width = gate.groups.shape
+            self.body += self.c.source(
+                _NEAREST,
+                z=inputs,
+                places=places,
+                groups=groups,
+                count=count,
+                width=width,
+                unit=unit,
+            )
         self._update(f"{away}[i] + ({near}[i] - {away}[i]) / (1 + doubt * doubt)")
 
     def _new(self, size: int, entry: str) -> str:

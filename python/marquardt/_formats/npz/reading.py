@@ -7,13 +7,15 @@ import sys
 from dataclasses import replace
 from typing import Any, BinaryIO
 
+import numpy as np
+
 from marquardt._base import checks
 from marquardt._base.arrays import Array
 from marquardt._data.columns import Columns
 from marquardt._data.encoding import KINDS, Encoding
 from marquardt._data.lags import Lags
 from marquardt._description.calibration import SCORES, Calibration
-from marquardt._description.committee import Committee
+from marquardt._description.committee import Committee, Gate
 from marquardt._description.description import Description
 from marquardt._description.hull import Hull, quantities
 from marquardt._description.report import Report
@@ -118,7 +120,13 @@ def _committee(
         raise ValueError(
             "header.fallback needs members of its own, and others with positive shares"
         )
-    return replace(committee, fallback=fallback, gains=archive.floats("gains", ends[1]))
+    places = np.array([j.integer(below=ends[0]) for j in block["gate"]["places"].items()], np.intp)
+    groups = _table(
+        archive, "gate.groups", block["gate"]["groups"].integer(below=2**31), len(places)
+    )
+    radius = block["gate"]["radius"].number(above=1e-150)
+    gate = Gate(archive.floats("gate.gains", ends[1]), places, groups, radius)
+    return replace(committee, fallback=fallback, gate=gate)
 
 
 def _uncertainty(

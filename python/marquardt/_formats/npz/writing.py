@@ -52,8 +52,13 @@ def _committee(committee: Committee, prefix: str, arrays: dict[str, Any]) -> dic
     """Its part of the header. Its `arrays` are added, with names that begin with `prefix`."""
     arrays[f"{prefix}shares"] = committee.shares
     entries: dict[str, Any] = {"members": _networks(committee.networks, f"{prefix}member", arrays)}
-    if committee.fallback is not None:
-        arrays["gains"] = committee.gains
+    if committee.fallback is not None and (gate := committee.gate) is not None:
+        arrays |= {"gate.gains": gate.gains, "gate.groups": gate.groups.ravel()}
+        entries["gate"] = {
+            "places": gate.places.tolist(),
+            "groups": len(gate.groups),
+            "radius": gate.radius,
+        }
         entries["fallback"] = _committee(committee.fallback, "fallback.", arrays)
     return entries
 
