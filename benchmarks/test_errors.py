@@ -12,8 +12,8 @@ import marquardt as mq
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*wild value")
 
-# (target, the column of the groups, other columns that are left out). Only the first of each kind
-# served to develop the rule.
+# (target, the column of the groups, other columns that are left out). The first nine were in view
+# when the rule was chosen, and the last eight were not.
 GROUPED = {
     "nlme/Remifentanil": ("conc", "ID", ["Subject"]),
     "nlme/Oxboys": ("height", "Subject", []),
@@ -24,6 +24,14 @@ GROUPED = {
     "lme4/sleepstudy": ("Reaction", "Subject", []),
     "geepack/dietox": ("Weight", "Pig", []),
     "plm/Produc": ("unemp", "state", []),
+    "nlme/Orthodont": ("distance", "Subject", []),
+    "nlme/Ovary": ("follicles", "Mare", []),
+    "nlme/Pixel": ("pixel", "Dog", []),
+    "datasets/Loblolly": ("height", "Seed", []),
+    "MASS/epil": ("y", "subject", []),
+    "geepack/sitka89": ("size", "tree", []),
+    "plm/Grunfeld": ("inv", "firm", []),
+    "plm/Males": ("wage", "nr", []),
 }
 UNEVEN = {
     "nlme/Soybean": "weight",
@@ -71,7 +79,7 @@ def test_new_groups(report, name):
 
 @pytest.mark.parametrize("name", UNEVEN)
 def test_uneven_noise(report, name):
-    """Each row is predicted from five-fold cross-validation, or a fifth of them in a large table."""
+    """By five-fold cross-validation; in a large table, on the first fold alone."""
     table = raw_tables.load(name).drop(columns=DERIVED, errors="ignore")
     X, y = table.drop(columns=UNEVEN[name]), table[UNEVEN[name]]
     folds, predicted, covered = np.random.default_rng(0).permutation(len(y)) % 5, [], []

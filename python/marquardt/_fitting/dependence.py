@@ -8,6 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from marquardt._base.arrays import Array
+from marquardt._data.encoding import Transform
+from marquardt._data.rows import Data
 from marquardt._data.splits import in_blocks
 from marquardt._fitting.choosing import pilot
 from marquardt._fitting.context import Context
@@ -37,13 +39,15 @@ def find_dependence(found: Combination, task: Task, context: Context) -> Depende
         return correlation > max(rule.correlation, rule.significance * error)
 
     # A lone column that repeats in no order is a setting, unless the residuals say otherwise.
-    candidates = [
-        (groups, is_tied)
+    likely = [
+        (with_true_identifiers(groups, task, context), is_tied)
         for groups, is_likely in likely_groups(sample.data, rule)
         if (is_tied := correlates(*groups.correlation(scores))) or is_likely
-    ][: rule.groupings]
+    ]
+    levels = [groups for groups, _ in likely if _are_levels(groups, sample.data, rule)]
+    candidates = [pair for pair in likely if pair[0] not in levels][: rule.groupings]
     serial = float(scores[1:] @ scores[:-1] / max(scores @ scores, 1e-300))
-    if correlates(serial, len(scores) ** -0.5):
+    if correlates(serial, len(scores) ** -0.5) and not any(groups.are_runs for groups in levels):
         candidates.append((_blocks(scores, context, rule), True))
     if not candidates:
         return None
@@ -64,6 +68,30 @@ def find_dependence(found: Combination, task: Task, context: Context) -> Depende
     return next(
         (d for d in verified if d.pilot.variances.mean() * rule.error_ratio >= hardest), None
     )
+
+
+def with_true_identifiers(groups: Groups, task: Task, context: Context) -> Groups:
+    """A column that counts the groups is a quantity after all, if it helps to predict new ones."""
+    inputs = context.sample.inputs
+    counts = groups.identifies & (inputs.transforms[inputs.kept, 0] < Transform.CATEGORY)
+    if not counts.any():
+        return groups
+    useful = replace(groups, identifies=groups.identifies & ~counts)
+    without, within = (
+        pilot(task, with_groups(context, g)).variances.mean() for g in (groups, useful)
+    )
+    return useful if within * context.policy.grouping.error_ratio < without else groups
+
+
+def _are_levels(groups: Groups, data: Data, rule: Grouping) -> bool:
+    """Whether they are the chosen values of one input, between which the response is smooth."""
+    assert data.inputs is not None
+    columns = np.unique(data.inputs.sources[data.inputs.kept][groups.shared])
+    if len(columns) != 1 or groups.identifies.any():
+        return False
+    values = np.unique(data.column(data.P, columns[0]))
+    spacings = [np.diff(values), *([np.diff(np.log(values))] if values[0] > 0 else [])]
+    return len(values) <= rule.levels or any(np.ptp(s) < rule.uneven * s.mean() for s in spacings)
 
 
 def with_groups(context: Context, groups: Groups) -> Context:

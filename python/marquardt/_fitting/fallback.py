@@ -68,6 +68,11 @@ def gate_for(near: Fitted, away: Fitted) -> Gate:
         gains /= np.sqrt(2)
     if groups is None or not is_dependent or not groups.shared.any():
         return Gate(gains)
+    if (
+        np.mean(_on_new_groups(near.found, away.found) / limits) * rule.doubt[1]
+        < rule.fallback_gain
+    ):
+        return Gate(gains)
     # Where the inputs name the groups, a row with other values is from a new one.
     firsts, places = np.unique(groups.of_rows, return_index=True)[1], np.flatnonzero(groups.shared)
     if len(firsts) * len(places) > rule.group_values or len(firsts) > rule.most_groups:

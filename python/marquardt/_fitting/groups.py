@@ -59,6 +59,11 @@ class Groups:
     def size(self) -> float:
         return len(self.of_rows) / self.count
 
+    @property
+    def are_runs(self) -> bool:
+        """Whether the rows of a group mostly follow one another."""
+        return are_runs(self.of_rows)
+
     def correlation(self, values: Array) -> tuple[float, float]:
         """Between two values of one group, and its standard error if there is none."""
         sizes, sums = np.bincount(self.of_rows), np.bincount(self.of_rows, values)
@@ -66,6 +71,10 @@ class Groups:
         if not (pairs and total):
             return 0.0, 1.0
         return (float(np.sum(sums**2)) / total - 1) * len(values) / pairs, np.sqrt(2 / pairs)
+
+
+def are_runs(groups: Indices) -> bool:
+    return bool(np.count_nonzero(np.diff(groups)) < 1.5 * (groups.max() + 1))
 
 
 def numbered(values: Array | Indices) -> Indices:
@@ -123,7 +132,7 @@ def likely_groups(data: Data, rule: Grouping) -> list[tuple[Groups, bool]]:
     for members in dict.fromkeys(_repeating_with(seed, repeating, rule) for seed in seeds):
         groups = reduce(joined, (numbered(data.column(data.P, j)) for j in members))
         if rule.least_groups <= (count := int(groups.max()) + 1) <= most:
-            signs = len(members) + (np.count_nonzero(np.diff(groups)) < rule.group_rows * count)
+            signs = len(members) + are_runs(groups)
             what = f"the same {enumerated(map(inputs.label, members), 4)}"
             found.append((signs * np.log(data.rows / count), bool(signs > 1), groups, what))
     if 1 < inputs.width <= rule.columns:

@@ -269,6 +269,9 @@ class Grouping:
     groupings: int = tuned(3)
     # A column belongs to a grouping if it splits the groups this much less than chance would.
     splitting: float = tuned(0.3)
+    # The values of one input are the levels of a design if they are so few, or spaced so evenly.
+    levels: int = tuned(12)
+    uneven: float = tuned(0.1)
     # Inputs within so many standard deviations are the same setting.
     same_setting: float = tuned(0.02)
     # Rows are dependent if holding them out together raises the squared error by this factor, or
@@ -303,6 +306,8 @@ class Grouping:
     radius: float = tuned(0.25)
     most_groups: int = tuned(1000)
     group_values: int = tuned(10_000)
+    # That is only asked if the members' like have so many times the fallback's error on new groups.
+    fallback_gain: float = tuned(1.05)
     # A record is mostly fitted for the rows that follow it. So the error among its own rows may
     # rise by this share of what the fallback gains on new stretches.
     trade: float = tuned(0.25)

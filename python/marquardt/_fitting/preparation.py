@@ -16,6 +16,7 @@ from marquardt._data.splits import Grouped, in_blocks
 from marquardt._description.description import Description
 from marquardt._fitting.choosing import compare, pilot
 from marquardt._fitting.context import Context
+from marquardt._fitting.dependence import with_groups, with_true_identifiers
 from marquardt._fitting.findings import Findings
 from marquardt._fitting.groups import Groups, copies, settings
 from marquardt._fitting.inheritance import inherited
@@ -95,6 +96,7 @@ class Preparation:
             findings, reviewer = self.searched(findings)
             found, context = reviewer.found, reviewer.context
         sample = self.sample(findings, (context.sample.inputs, context.sample.outputs))
+        sample = replace(sample, groups=context.sample.groups)
         judge = reviewer.found if reviewer and self.task.has_residuals else None
         rows = screen(self.table.source, self.drawn, findings, sample, judge, rule)
         return Prepared(
@@ -208,6 +210,8 @@ class Preparation:
         self, search: Callable[[Task, Context], Combination], findings: Findings
     ) -> Attempt:
         context = self.context(findings)
+        if search is compare and (groups := context.sample.groups):
+            context = with_groups(context, with_true_identifiers(groups, self.task, context))
         return Attempt(search(self.task, context), context)
 
     def scores(self, findings: Findings) -> Scores:
