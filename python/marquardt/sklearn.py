@@ -125,7 +125,7 @@ class Regressor(RegressorMixin, _Estimator):  # type: ignore[misc]
     """
 
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
-        """Fit to one output or several. Weights are counts."""
+        """Fit to one output or several. Weights are relative precisions."""
         X, y = self._checked(X, _unmasked(y), multi_output=True, y_numeric=True)
         self.model_ = fit(X, y, sample_weight=sample_weight, **self._keywords())
         return self
@@ -154,7 +154,7 @@ class Classifier(ClassifierMixin, _Estimator):  # type: ignore[misc]
     """
 
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
-        """Fit to one label per row. Weights are counts."""
+        """Fit to one label per row. Weights are relative."""
         if np.ma.isMaskedArray(y) and np.ma.is_masked(y):
             raise ValueError("y has masked labels; drop those rows")
         X, y = self._checked(X, y)

@@ -1,6 +1,12 @@
 """`fit` and `fit_classifier`: raw data in, a model out.
 
-`fit` checks the data into a `Source`, and `stages` takes it from there: sample, search, combine,
-finish, calibrate. A `Task` holds all that differs between regression and classification, and the
-`Policy` every constant. Each stage returns a value and changes nothing that it was given.
+`intake` checks the data into a `Table`, and `stages` takes it from there:
+
+    preparation   draws a sample and cleans it: survey, tails, logarithms, review, screening
+    choosing      finds the members: search, stacking, recipe, training
+    fallback      finds what to do away from the rows: groups, dependence
+    error_bars    calibrates: laplace, noise, missing
+
+A `Task` holds all that differs between regression and classification, and the `Policy` every
+constant. Each stage returns a value and changes nothing that it was given.
 """
