@@ -29,17 +29,18 @@ class Ensemble:
 
 
 def median_of(runs: Array) -> Array:
-    """A run that has overflowed counts as the highest."""
-    ordered, count = np.sort(runs, axis=0), len(runs)
-    with np.errstate(all="ignore"):
-        return np.asarray((ordered[(count - 1) // 2] + ordered[count // 2]) / 2)
+    """The best member breaks the tie of an even number. An overflowed run counts as the highest."""
+    votes = runs if len(runs) % 2 else np.concatenate([runs, runs[:1]])
+    return np.array(np.sort(votes, axis=0)[len(runs) // 2])
 
 
 def spread_of(runs: Array) -> Array:
-    """Their variance, from their median distance to their median."""
+    """Their variance, from their median distance to their middle."""
+    ordered, count = np.sort(runs, axis=0), len(runs)
     with np.errstate(all="ignore"):
-        squares = np.sort((runs - median_of(runs)) ** 2, axis=0)
-        return np.asarray(squares[len(runs) // 2] / _MEDIAN_SQUARE)
+        middle = (ordered[(count - 1) // 2] + ordered[count // 2]) / 2
+        squares = np.sort((runs - middle) ** 2, axis=0)
+        return np.asarray(squares[count // 2] / _MEDIAN_SQUARE)
 
 
 @dataclass(frozen=True, eq=False)

@@ -47,15 +47,7 @@ class Intake(NamedTuple):
         u = inputs.encode(cleaned.record[:, :count])
         y = sample.outputs.encode(windows.record[:, count:])
         wild, aside = _set_aside(y, wild, count, sample.outputs)
-        ends = np.cumsum(lengths)
-        table = cleaned.record[:, :count]
-        is_missing = inputs.missing(
-            table, np.intersect1d(inputs.can_be_missing, inputs.sources[inputs.kept])
-        ).any(axis=1)
-        # A filled input would mislead the rest of a run, so a new one starts after it.
-        resumes = np.flatnonzero(is_missing[:-1] & ~is_missing[1:]) + 1
-        if len(resumes) * _ROWS_PER_BREAK < len(y) and 2 * is_missing.sum() < len(y):
-            ends, y[is_missing] = np.union1d(ends, resumes), np.nan
+        ends = _broken(np.cumsum(lengths), y, cleaned.record[:, :count], inputs)
         if weights is None:
             shares = np.ones(y.shape)
         else:
@@ -86,6 +78,20 @@ class Intake(NamedTuple):
             np.concatenate([getattr(p, n) for p in parts]) for n in ("center", "scale")
         )
         return Columns(center, scale, None, tuple(part.encodings[0] for part in parts))
+
+
+def _broken(ends: Indices, y: Array, u: Array, inputs: Columns) -> Indices:
+    """The ends of the records, and of the gaps in u if those are few. It makes gaps of y there.
+
+    A filled input would mislead the rest of a run, so a new one starts after it.
+    """
+    used = np.intersect1d(inputs.can_be_missing, inputs.sources[inputs.kept])
+    is_missing = np.asarray(inputs.missing(u, used).any(axis=1))
+    resumes = np.flatnonzero(is_missing[:-1] & ~is_missing[1:]) + 1
+    if len(resumes) * _ROWS_PER_BREAK >= len(y) or 2 * is_missing.sum() >= len(y):
+        return ends
+    y[is_missing] = np.nan
+    return np.union1d(ends, resumes)
 
 
 def _features(wild: Indices, inputs: int, outputs: Columns) -> Indices:

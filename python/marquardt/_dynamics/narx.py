@@ -52,6 +52,7 @@ def fit_narx(
             inputs gets both, and the better simulation wins. `method`, `epochs` and several
             hidden layers are for one step only.
 
+    >>> import numpy as np
     >>> u = np.random.default_rng(0).normal(size=100)
     >>> y = np.convolve(u, 0.5 ** np.arange(100))[:100]  # y(t) = u(t) + y(t − 1)/2
     >>> model = fit_narx(u, y, input_lags=[0], output_lags=[1], hidden=())

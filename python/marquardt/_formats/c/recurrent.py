@@ -162,10 +162,10 @@ static inline void ${name}_push(${name}_state *state, const $real *u, const $rea
     ${name}_absorb(${name}_member(k), state, &state->beliefs[k], encoded);
 $narx_push}
 
-/* The median of the members, in which NaN is the highest. */
+/* The median of the members, in which NaN is the highest. The first breaks a tie. */
 static inline void ${name}_step(${name}_state *state, const $real *u, $real *y) {
   $real a[${name}_WIDTH] = {0}, next[${name}_RESULTS] = {0}, blend[${name}_VARYING];
-  $real runs[${name}_VARYING][${name}_MEMBERS];
+  $real runs[${name}_VARYING][${name}_MEMBERS], best[${name}_VARYING] = {0};
   ${name}_remember(state, u, 0);
   for (long k = 0; k < ${name}_MEMBERS; ++k) {
     const ${name}_system *s = ${name}_member(k);
@@ -173,13 +173,16 @@ static inline void ${name}_step(${name}_state *state, const $real *u, $real *y) 
     for (long j = 0; j < ${name}_VARYING; ++j) {
       const $real value = next[s->states + j];
       long place = k;
+      if (k == 0) best[j] = value;
       for (; place > 0 && !isnan(value) && !(runs[j][place - 1] <= value); --place)
         runs[j][place] = runs[j][place - 1];
       runs[j][place] = value;
     }
   }
-  for (long j = 0; j < ${name}_VARYING; ++j)
-    blend[j] = (runs[j][(${name}_MEMBERS - 1) / 2] + runs[j][${name}_MEMBERS / 2]) / 2;
+  for (long j = 0; j < ${name}_VARYING; ++j) {
+    const $real low = runs[j][(${name}_MEMBERS - 1) / 2], high = runs[j][${name}_MEMBERS / 2];
+    blend[j] = best[j] <= low ? low : high;
+  }
   ${name}_decode_predict(blend, y);
 $narx_step}
 """
