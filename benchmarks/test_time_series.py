@@ -12,10 +12,10 @@ TRAINING, TEST = slice(40_650, 70_650), slice(100, 40_575)
 
 @pytest.fixture(scope="module")
 def silverbox():
-    """The default model, the seconds that it took, and the test record."""
+    """The model of one step, the seconds that it took, and the test record."""
     u, y = (column[:, 0] for column in datasets.load("silverbox"))
     fitted = []
-    time = seconds(lambda: fitted.append(mq.fit_narx(u[TRAINING], y[TRAINING])))
+    time = seconds(lambda: fitted.append(mq.fit_narx(u[TRAINING], y[TRAINING], free_run=False)))
     return fitted[0], time, u[TEST], y[TEST]
 
 

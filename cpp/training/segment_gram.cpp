@@ -22,7 +22,8 @@ SegmentGram::SegmentGram(const FreeRun& problem, const Recurrence& recurrence,
       border_(border),
       gram_(gram),
       // An odd number of cache lines, so that the rows of J spread over the cache's sets.
-      ldj_((border.ld() / slot | 1) * slot),
+      // A row's last vector spills, also where no x₀ follows.
+      ldj_((std::max(border.ld(), border.diagonal() + slot) / slot | 1) * slot),
       g_(border.ld()) {
   const Index lanes = kernels().f64.lanes, n = problem.states, width = problem.width();
   const Index rows = problem.results(), ld = round_up(rows, slot);

@@ -128,6 +128,7 @@ void track(const TrackedSystem& system, const Signals& signals, Index ahead, dou
   const auto work = static_cast<double>(8 * (n + p + r.hidden) * (n + m + r.hidden + 1));
   Stepper stepper(system);
   std::vector<Belief> beliefs;
+  beliefs.reserve(system.start_count);
   for (Index i = 0; i < system.start_count; ++i) {
     beliefs.push_back({.x = {system.starts + i * n, system.starts + (i + 1) * n},
                        .P = {system.spread, system.spread + n * n}});
