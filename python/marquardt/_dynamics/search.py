@@ -126,7 +126,9 @@ def identified(linear: Linear, plain: Trial, course: Course) -> Trial:
     if options.hidden is None:
         for drafts in starts[: rule.orders]:
             found += _cautious(drafts[-1], plain, course)
-        found += [plain] if options.members is None else []
+        # A lone linear model shows no doubt, but it has no less than networks held close to it.
+        is_bettered = any((trial.errors < plain.errors).all() for trial in found[1:])
+        found += [] if is_bettered or options.members is not None else [plain]
     return min(found, key=lambda trial: trial.risk)
 
 
