@@ -95,7 +95,7 @@ def parts(name, small=5, large=1):
             pytest.skip(f"{path} is not at hand")
         table = np.loadtxt(path, delimiter=",", skiprows=1)
         X, y, folds = table[:, :-2], table[:, -2], table[:, -1]
-        pairs = [(folds != k, folds == k) for k in np.unique(folds)]
+        pairs = [(folds != k, folds == k) for k in np.unique(folds[folds >= 0])]
     else:
         X, y = load(name)[0], load(name)[1][:, 0]
         tenth = np.random.default_rng(0).permutation(len(y)) % 10

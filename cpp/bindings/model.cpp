@@ -110,10 +110,10 @@ class BoundCommittee {
   Committee committee_;
 };
 
-// `features` has a row for each: column, center, scale, least, and a Transform whose kind is −1 if
-// there is none.
+// `features` has a row for each: column, center, scale, least, a Transform whose kind is −1 if
+// there is none, and bend.
 Encoder make_encoder(const Array& constants, const Array& features) {
-  constexpr Index fields = 10;
+  constexpr Index fields = 11;
   const ConstSpan values = span_of(constants, constants.size());
   const Index width = features.size() / fields, columns = std::ssize(values);
   Encoder encoder{{values.begin(), values.end()}, {}, width == columns};
@@ -126,7 +126,7 @@ Encoder make_encoder(const Array& constants, const Array& features) {
       const auto kind = static_cast<Transform::Kind>(static_cast<int>(row[4]));
       transform = {kind, row[5], row[6], row[7], row[8], row[9]};
     }
-    encoder.features.push_back({column, row[1], row[2], 1 / row[2], transform, row[3]});
+    encoder.features.push_back({column, row[1], row[2], 1 / row[2], transform, row[3], row[10]});
     encoder.one_to_one = encoder.one_to_one && column == j;
   }
   return encoder;

@@ -17,7 +17,8 @@ struct Feature {
   Index column;
   double center, scale, gain;  // gain = 1/scale
   std::optional<Transform> transform;
-  double least;  // of a decoded output
+  // For outputs: their floor, and the logarithm from which an exponential goes on as its tangent.
+  double least, bend;
 
   bool is(Transform::Kind kind) const { return transform && transform->kind == kind; }
   bool has_slope() const { return !is(Transform::Kind::category) && !is(Transform::Kind::mark); }
@@ -28,7 +29,8 @@ struct Feature {
   }
   double decode(double z) const {
     const double value = z * scale + center;
-    return std::max(is(Transform::Kind::logarithm) ? std::exp(value) : value, least);  // keeps NaN
+    if (!is(Transform::Kind::logarithm)) return std::max(value, least);  // keeps NaN
+    return value > bend ? std::exp(bend) * (1 + value - bend) : std::exp(value);
   }
 };
 

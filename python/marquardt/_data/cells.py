@@ -166,8 +166,10 @@ def _is_float(value: object) -> bool:
 
 
 def _are_codes(labels: list[str]) -> bool:
-    """Whole numbers that are written as no quantity is, or a few of them among words."""
+    """Numbers among many words; whole ones written as no quantity is, or a few among words."""
     numeric = [label for label in labels if _NUMBER.fullmatch(label)]
+    if sum(label.isalpha() for label in labels) > _FEW_LEVELS:
+        return True
     if not all(label.isdigit() for label in numeric):
         return False
     has_words = any(not (label.isdigit() or _NO_VALUE.fullmatch(label)) for label in labels)

@@ -130,7 +130,11 @@ class Columns(Scaler):
 
     def stretches(self, outputs: Array) -> Array:
         """The way back: ∂(output)/∂(transformed value). It is 0 where an output is at its least."""
-        return np.where(outputs <= self.least, 0.0, np.where(self.are_logarithms, outputs, 1.0))
+        return np.where(
+            outputs <= self.least,
+            0.0,
+            np.where(self.are_logarithms, np.minimum(outputs, self.bends), 1.0),
+        )
 
     def in_units(self, spreads: Array) -> Array:
         """Spreads of encoded outputs, (…, width), as those of transformed ones, (…, count)."""
@@ -202,6 +206,10 @@ class Columns(Scaler):
         return np.array([-np.inf if e.least is None else e.least for e in self.encodings])
 
     @cached_property
+    def bends(self) -> Array:
+        return np.array([np.inf if e.bend is None else e.bend for e in self.encodings])
+
+    @cached_property
     def fillers(self) -> Array:
         """For each kept feature, its value for a missing cell and for a gap: (2, width)."""
         kept = self.kept
@@ -220,6 +228,7 @@ class Columns(Scaler):
         features[:, 3] = self.least[columns]
         special = np.isin(columns, self.can_be_missing) | (transforms[:, 0] != Transform.NUMBER)
         details = np.column_stack([transforms, self.limits.T[columns], self.fillers.T])
-        features[special, 4:] = details[special]
+        features[special, 4:10] = details[special]
+        features[:, 10] = np.log(self.bends[columns])
         firsts = np.searchsorted(self.sources, np.arange(self.count))
         return _core.Encoder(self.center[firsts], features)

@@ -34,6 +34,7 @@ class Encoding:
         low: Values below this are wild.
         high: Likewise above.
         least: An output is never predicted to be less.
+        bend: From this value on, an output's exponential goes on as its tangent.
         smallest: The least value in training that was not wild.
         largest: Likewise the greatest.
         resolution: Values that differ by less than this share of their size are the same.
@@ -47,6 +48,7 @@ class Encoding:
     low: float | None = None
     high: float | None = None
     least: float | None = None
+    bend: float | None = None
     smallest: float | None = None
     largest: float | None = None
     resolution: float = 0.0

@@ -92,7 +92,7 @@ class Scaler:
 
 def plain_features(columns: Indices, scaler: Scaler) -> Array:
     """The core's rows for the kept values, as they come from `columns` with no transform."""
-    features, kept = np.zeros((len(columns), 10)), scaler.kept
+    features, kept = np.zeros((len(columns), 11)), scaler.kept
     features[:, 0], features[:, 1], features[:, 2] = (
         columns,
         scaler.center[kept],

@@ -32,6 +32,7 @@ class Spread(NamedTuple):
     """Of a column that is never negative."""
 
     least_positive: float
+    greatest: float
     has_zeros: bool
     span: float
     skewness: float  # 0 unless the logarithm has less
@@ -63,7 +64,9 @@ def with_logarithms(
             is_bounded = k in decades and k not in of_outputs
             least = (0.0 if spread.has_zeros else spread.least_positive / 2) if is_bounded else None
             knee = _TINY if k in of_outputs else None
-            new_outputs[k] = replace(new_outputs[k], knee=knee, least=least)
+            # Beyond the rows, an exponential would turn a modest error into a vast one.
+            bend = min(rule.bend * spread.greatest, 1 / _TINY) if k in of_outputs else None
+            new_outputs[k] = replace(new_outputs[k], knee=knee, least=least, bend=bend)
         return findings.encoded(tuple(new_inputs), tuple(new_outputs))
 
     ranked = sorted(inputs, key=lambda j: -inputs[j].skewness)
@@ -124,7 +127,9 @@ def _spreads(
         if span >= rule.log_span:
             plain, logged = _skewness(values), _skewness(np.log(np.maximum(values, positive[0])))
             skewness = plain if plain > abs(logged) else 0.0
-            spreads[j] = Spread(float(positive[0]), len(positive) < len(values), span, skewness)
+            spreads[j] = Spread(
+                float(positive[0]), float(positive[-1]), len(positive) < len(values), span, skewness
+            )
     return spreads
 
 

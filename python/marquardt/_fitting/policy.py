@@ -200,6 +200,8 @@ class Cleaning:
     jump_between_levels: float = tuned(50)
     jump_to_rare_levels: float = tuned(5)
     residual_jump: float = tuned(1.5)
+    # Likewise where there is no jump, but only more far values than a tail explains.
+    smooth_jump: float = tuned(2.25)
     # A residual under this share of the target's spread is never wild: held-out networks miss
     # a corner or a sharp peak by as much. Nor is one in a category with so few rows.
     least_residual: float = tuned(0.15)
@@ -237,6 +239,8 @@ class Cleaning:
     log_span: float = tuned(4)
     decades: float = tuned(50)
     skewness: float = tuned(1)
+    # A target's logarithm is undone exactly up to so many times its greatest value.
+    bend: float = tuned(2)
     # So many of the most skewed inputs are also tried one at a time.
     single_logarithms: int = tuned(4)
     # The standard errors by which a logarithm must win.

@@ -70,7 +70,10 @@ def _unsupported(
     # An input may vary only in the rows that were set aside, and so be lost to the sample.
     everything = replace(findings, wild=np.zeros_like(findings.wild))
     inputs = everything.standardizing("y")[0]
-    result, Z = suspects.copy(), findings.data._replace(inputs=inputs).encoded_inputs()
+    result, Z = (
+        suspects & ~_are_levels(findings, sample),
+        findings.data._replace(inputs=inputs).encoded_inputs(),
+    )
     # Held out, the few rows of a rare category or 0/1 input are more than a network can know.
     for is_apart in Z.min(axis=0) < Z, Z.max(axis=0) > Z:
         result[is_apart[:, is_apart.sum(axis=0) <= rule.rare_rows].any(axis=1)] = False
@@ -98,6 +101,7 @@ def trimmed(findings: Findings, outputs: Array, sample: Sample, rule: Cleaning) 
         if sizes.any():
             median, most = np.quantile(sizes[sizes > 0], [0.5, 1 - rule.wild_share])
             wild[:, k] = sizes > max(rule.trimmed_beyond * median, most, rule.least_residual)
+    wild[:, sample.outputs.kept] &= ~_are_levels(findings, sample)
     return replace(findings, wild=wild, gap_noise=gap_noise)
 
 
@@ -114,13 +118,18 @@ def _residuals(findings: Findings, outputs: Array, sample: Sample) -> tuple[Arra
     columns = np.intersect1d(sample.inputs.can_be_missing, np.flatnonzero(gap_noise < LEFT_OUT))
     missing, counts = data.missing(columns), is_present & ~findings.wild[:, sample.outputs.kept]
     gap_noise[columns] = _gap_noise(residuals, counts, missing)
-    residuals *= np.sqrt(gap_precision(data, gap_noise))
-    for own, t, rows in zip(residuals.T, T.T, is_present.T, strict=True):
-        # Beside one value that fills many rows, as in counts or grades, any other would look wild.
+    return residuals * np.sqrt(gap_precision(data, gap_noise)), gap_noise
+
+
+def _are_levels(findings: Findings, sample: Sample) -> Mask:
+    """Beside one target that fills many rows, as in counts or grades, any other would look wild."""
+    T, weights = findings.data._replace(outputs=sample.outputs).encoded_targets()
+    result = np.zeros(T.shape, dtype=bool)
+    for own, t, rows in zip(result.T, T.T, weights.T > 0, strict=True):
         levels, sizes = np.unique(t[rows], return_counts=True)
         if 4 * sizes.max(initial=0) > sizes.sum():
-            own[np.isin(t, levels[sizes > 1])] = 0
-    return residuals, gap_noise
+            own[:] = np.isin(t, levels[sizes > 1])
+    return result
 
 
 def is_material(

@@ -87,7 +87,16 @@ def far_limits(values: Array, rule: Cleaning) -> Limits:
     rising = np.sort(values[~np.isnan(values)])
     if not len(rising):
         return None, None
-    below, above = wild_at_top(-rising[::-1], rule), wild_at_top(rising, rule)
+    below = above = 0
+    # The wildest values at one end make those at the other look near, so the rest is judged again.
+    for _ in range(rule.reviews):
+        rest = rising[below : len(rising) - above]
+        more = wild_at_top(-rest[::-1], rule), wild_at_top(rest, rule)
+        if not any(more) or (
+            below + above > 0 and below + above + sum(more) > rule.wild_share * len(rising)
+        ):
+            break
+        below, above = below + more[0], above + more[1]
     # One negative number, repeated among quantities that are never negative, is a code.
     negative = int(np.searchsorted(rising, 0))
     is_repeated = rule.repeats <= negative <= rule.wild_share * len(rising)

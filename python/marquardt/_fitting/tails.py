@@ -41,7 +41,9 @@ def wild_count(distances: Array, least_jump: float, rule: Cleaning) -> int:
             totals[anchor + window - 1] - totals[anchor - 1], window * rule.least_tail_index
         )
         expected = (anchor - count) * (1 + beyond / total) ** -window
-        honest = np.where(beyond >= 2 * math.log(least_jump), expected, np.inf)
+        # Many values may be a second, broad population, so they must be farther out.
+        least = math.log(least_jump) * (1 if anchor <= rule.rare_share * len(distances) else 2)
+        honest = np.where(beyond >= max(least, math.log(rule.smooth_jump)), expected, np.inf)
         honest /= np.arange(1, len(beyond) + 1)
         if (honest < rule.false_alarms).any():
             return count + 1 + int(np.flatnonzero(honest < rule.honest_share)[-1])

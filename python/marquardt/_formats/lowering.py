@@ -97,9 +97,10 @@ class Fill(NamedTuple):
 
 
 class Exponential(NamedTuple):
-    """exp v where `chosen` is set"""
+    """exp(u)·(1 + v − u) with u = min(v, bends), where `chosen` is set"""
 
     chosen: Mask
+    bends: Array
 
 
 class AtLeast(NamedTuple):
@@ -166,7 +167,7 @@ def _decoding(outputs: Columns) -> list[Operation]:
     spread = [Spread(kept, outputs.count)] if outputs.width < outputs.count else []
     steps: list[Operation] = [Scale(outputs.scale[kept]), *spread, Shift(outputs.center)]
     if (is_log := outputs.are_logarithms & (outputs.scale != 0)).any():
-        steps.append(Exponential(is_log))
+        steps.append(Exponential(is_log, np.log(outputs.bends)))
     if np.isfinite(outputs.least).any():
         steps.append(AtLeast(outputs.least))
     return steps

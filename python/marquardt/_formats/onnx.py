@@ -176,8 +176,11 @@ class _Graph:
                 )
             case Fill():
                 return self.fill(v, operation)
-            case Exponential(chosen):
-                return self.where(chosen, self.node("Exp", v), v)
+            case Exponential(chosen, bends):
+                bend = self.constant(bends)
+                below = self.where(self.node("Greater", v, bend), bend, v)
+                stretch = self.plus(self.node("Sub", v, below), np.ones(len(bends)))
+                return self.where(chosen, self.node("Mul", self.node("Exp", below), stretch), v)
             case AtLeast(least):
                 bound = self.constant(least)
                 return self.where(self.node("Less", v, bound), bound, v)

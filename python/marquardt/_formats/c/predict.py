@@ -124,8 +124,10 @@ class _Function:
                 self._update(f"{code} < 0 ? {v}[i] : ({self.c.real})({v}[i] == {code})")
             case Fill():
                 self._fill(operation)
-            case Exponential(chosen):
-                self._update(f"{self._places(chosen)}[i] ? exp{self.c.suffix}({v}[i]) : {v}[i]")
+            case Exponential(chosen, bends):
+                bend, exp = self._limits("bends", bends) + "[i]", "exp" + self.c.suffix
+                bent = f"{v}[i] > {bend} ? {exp}({bend}) * (1 + {v}[i] - {bend}) : {exp}({v}[i])"
+                self._update(f"!{self._places(chosen)}[i] ? {v}[i] : {bent}")
             case AtLeast(least):
                 bound = self._limits("least", least) + "[i]"
                 self._update(f"{v}[i] < {bound} ? {bound} : {v}[i]")

@@ -80,6 +80,8 @@ def _encoding(entry: Entry, side: str) -> Encoding:
     checks.choice(encoding.kind, f"{entry.path}.kind", KINDS if side == "inputs" else ["number"])
     if encoding.knee is not None:
         entry["knee"].number(at_least=sys.float_info.min)
+    if encoding.bend is not None:
+        entry["bend"].number(at_least=sys.float_info.min)
     if bool(encoding.categories) != (encoding.kind == "category"):
         raise ValueError(f"{entry.path} must have categories just if its kind is category")
     if encoding.marked and side == "outputs":
