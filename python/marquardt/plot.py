@@ -14,14 +14,15 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from marquardt._base import checks
-from marquardt._base.arrays import Array, as_finite, as_inputs, as_targets
-from marquardt._base.extras import require
+from marquardt._base.arrays import Array, as_inputs, as_targets
 from marquardt._base.names import by_name
 from marquardt._experiments.studies import Study
 from marquardt._models.classifier import ClassifierModel
-from marquardt._models.model import Model
 from marquardt._network.network import Network
 from marquardt._optimize.run import Run
+from marquardt._plots.axes import _axes, _legend_beside, _literal, _require
+from marquardt._plots.errors import candidates, confusion, predicted_vs_observed, residuals
+from marquardt._plots.response import model_response
 from marquardt._textbook.associator import Associator, Trace
 from marquardt._textbook.surface import Surface, parameter_names
 
@@ -29,6 +30,8 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 __all__ = [
+    "candidates",
+    "confusion",
     "decision_regions",
     "model_response",
     "predicted_vs_observed",
@@ -42,29 +45,6 @@ __all__ = [
 
 Runs = Run | Sequence[Run] | Mapping[str, Run]
 _CURVE_POINTS, _GRID_POINTS, _MOST_LABELS = 400, 300, 12
-
-
-def _axes(ax: Axes | None, xlabel: str, ylabel: str) -> Axes:
-    if ax is None:
-        ax = require("matplotlib.pyplot", "plot").subplots(layout="constrained")[1]
-    ax.set(xlabel=xlabel, ylabel=ylabel)
-    return ax
-
-
-def _legend_beside(ax: Axes) -> None:
-    """For pictures with no empty corner."""
-    ax.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
-
-
-def _require(value: object, name: str, *kinds: type) -> None:
-    if not isinstance(value, kinds):
-        wanted = " or ".join(kind.__name__ for kind in kinds)
-        raise TypeError(f"{name} must be a {wanted}, got {value!r:.80}")
-
-
-def _literal(text: object) -> str:
-    """Users' names, kept from matplotlib's mathematics. Legends hide a label that starts with _."""
-    return re.sub("^_", " _", str(text).replace("$", r"\$"))
 
 
 def _symbol(name: str) -> str:
@@ -272,87 +252,4 @@ def study(result: Study, *, ax: Axes | None = None) -> Axes:
     if result.test.max() > 0:
         ax.set_yscale("log")
     ax.legend()
-    return ax
-
-
-def _column(
-    which: int | str, names: Sequence[str] | None, count: int, kind: str
-) -> tuple[int, str]:
-    """The index and label of an input or output."""
-    if isinstance(which, str) and names is not None:
-        which = names.index(checks.choice(which, kind, names))
-    index = checks.integer(which, kind, at_least=-count, below=count) % count
-    return index, _literal(names[index]) if names else f"{kind} {index}" if count > 1 else kind
-
-
-def _output(model: Model, output: int | str) -> tuple[int, str]:
-    _require(model, "model", Model)
-    return _column(output, model.output_names, model.outputs.count, "output")
-
-
-def _compared(model: Model, X: object, y: object, k: int) -> tuple[Array, Array]:
-    """The predicted and the observed values of output k."""
-    table, _ = model._table(X)
-    names = model.output_names if np.ndim(y) == 2 else None  # type: ignore[arg-type]
-    observed = as_targets(by_name(y, names, "y"), table.shape, model.outputs.count, "y", "X")
-    return model.predict(table).reshape(len(table), -1)[:, k], observed[:, k].astype(float)
-
-
-def predicted_vs_observed(
-    model: Model, X: ArrayLike, y: ArrayLike, *, output: int | str = 0, ax: Axes | None = None
-) -> Axes:
-    """One output's predictions against its targets, around the line on which they are equal."""
-    k, name = _output(model, output)
-    predicted, observed = _compared(model, X, y, k)
-    ax = _axes(ax, f"observed {name}", f"predicted {name}")
-    ax.plot(observed, predicted, ".", alpha=0.6)
-    ends = _span([observed, predicted], 0, 2)
-    ax.plot(ends, ends, color="0.4", linewidth=0.8)
-    return ax
-
-
-def residuals(
-    model: Model, X: ArrayLike, y: ArrayLike, *, output: int | str = 0, ax: Axes | None = None
-) -> Axes:
-    """Observed minus predicted, against predicted. A good fit leaves no pattern."""
-    k, name = _output(model, output)
-    predicted, observed = _compared(model, X, y, k)
-    ax = _axes(ax, f"predicted {name}", "observed − predicted")
-    ax.plot(predicted, observed - predicted, ".", alpha=0.6)
-    ax.axhline(0, color="0.4", linewidth=0.8)
-    return ax
-
-
-def model_response(
-    model: Model,
-    X: ArrayLike,
-    along: int | str = 0,
-    *,
-    output: int | str = 0,
-    values: ArrayLike | None = None,
-    level: float = 0.95,
-    ax: Axes | None = None,
-) -> Axes:
-    """One output along one input, with the others held at their medians in `X`.
-
-    The input takes `values`, or else crosses its range in `X`. If the model has error bars, the
-    wide band holds a new observation with chance `level`, and the narrow one the mean.
-    """
-    k, name = _output(model, output)
-    j, varied = _column(along, model.input_names, model.inputs.count, "input")
-    level = checks.number(level, "level", above=0, below=1)
-    table = model._table(X)[0].astype(float)
-    p = _span(table[:, j], 0, _CURVE_POINTS) if values is None else as_finite(values, "values")
-    rows = np.tile(np.nanmedian(table, axis=0), (p.size, 1))
-    rows[:, j] = p = p.ravel()
-    ax = _axes(ax, varied, name)
-    (line,) = ax.plot(p, model.predict(rows).reshape(len(p), -1)[:, k])
-    if model.uncertainty is not None:
-        for noise, subject, alpha in (True, "an observation", 0.15), (False, "the mean", 0.35):
-            low, high = np.reshape(model.interval(rows, level, noise=noise), (2, len(p), -1))[
-                ..., k
-            ]
-            label = f"{100 * level:g}% for {subject}"
-            ax.fill_between(p, low, high, color=line.get_color(), alpha=alpha, lw=0, label=label)
-        ax.legend()
     return ax
