@@ -6,9 +6,12 @@ from dataclasses import replace
 
 import numpy as np
 
+from marquardt._base.arrays import Array
 from marquardt._base.text import counted
 from marquardt._description.report import Report
-from marquardt._fitting.dependence import Dependence
+from marquardt._fitting.choosing import assess
+from marquardt._fitting.dependence import Dependence, with_groups
+from marquardt._fitting.findings import gap_precision
 from marquardt._fitting.options import FitOptions
 from marquardt._fitting.preparation import Prepared
 from marquardt._fitting.sample import Sample
@@ -70,15 +73,26 @@ def report_on_members(
 
 
 def with_dependence(
-    report: Report, dependence: Dependence, away: Fitted | None, task: Task, sample: Sample
+    report: Report, dependence: Dependence, near: Fitted, away: Fitted | None, task: Task
 ) -> Report:
-    groups, found = dependence.groups, (away and away.found) or dependence.pilot
+    """Without a fallback, the members themselves must predict a new group."""
+    groups, sample = dependence.groups, near.context.sample
+    found = away.found if away else assess(near.choice, task, with_groups(near.context, groups))
+    found = found or dependence.pilot
     text = f"{counted(groups.count, 'group')} of rows with {groups.what}"
     return replace(report, dependence=text, dependent_error=held_out_error(found, task, sample))
 
 
 def held_out_error(found: Combination, task: Task, sample: Sample) -> tuple[float, ...]:
-    return task.error(found.outputs, found.tried.targets, found.tried.weights, sample.outputs)
+    held = np.searchsorted(sample.data.row_numbers(), found.held_rows)
+    weights = scoring_weights(sample)[held] * (found.tried.weights > 0)
+    return task.error(found.outputs, found.tried.targets, weights, sample.outputs)
+
+
+def scoring_weights(sample: Sample) -> Array:
+    """The user's. A row with gaps counts less in training, but its error counts in full."""
+    precision = gap_precision(sample.data, sample.gap_noise)
+    return np.asarray(sample.targets[1] / np.where(precision > 0, precision, 1))
 
 
 def _how_held_out(found: Combination, sample: Sample, copies: int) -> str:

@@ -22,7 +22,12 @@ from marquardt._fitting.options import FitOptions
 from marquardt._fitting.pacing import Pacing
 from marquardt._fitting.policy import Policy
 from marquardt._fitting.preparation import Preparation, Prepared, Table
-from marquardt._fitting.reporting import report_on_members, report_on_rows, with_dependence
+from marquardt._fitting.reporting import (
+    report_on_members,
+    report_on_rows,
+    scoring_weights,
+    with_dependence,
+)
 from marquardt._fitting.task import Fitted, Task
 from marquardt._fitting.training import finish
 
@@ -86,10 +91,11 @@ def describe(choice: Choice, prepared: Prepared, task: Task, why: str | None = N
             dependence = find_dependence(near.found, task, context)
         away = fit_fallback(near, dependence, rows.source, task)
     committee, outputs, uncertainty = task.calibrate(near, away, away and gate_for(near, away))
-    errors = task.error(committee.outputs_for(sample.data), *sample.targets, sample.outputs)
+    T, weights = sample.targets[0], scoring_weights(sample)
+    errors = task.error(committee.outputs_for(sample.data), T, weights, sample.outputs)
     report = report_on_members(prepared, near, task, errors, why)
     if dependence is not None:
-        report = with_dependence(report, dependence, away, task, sample)
+        report = with_dependence(report, dependence, near, away, task)
     inputs, hull = rows.with_ranges(sample.inputs), Hull.of(sample.data)
     return Description(committee, inputs, outputs, False, uncertainty, report, hull=hull)
 
