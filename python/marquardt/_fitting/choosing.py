@@ -40,7 +40,7 @@ def assess(choice: Choice, task: Task, context: Context) -> Combination | None:
     """For members that no search chose: new networks like their weightiest, and a linear one."""
     budget, rows = context.policy.budget, context.dimensions.rows
     folds = _folds(task, context, budget.folds if context.can_compare else rows)
-    if len(folds) < 3:
+    if len(folds) < (2 if context.can_compare else 3):  # two groups make only two folds
         return None
     leader = choice.members[int(np.argmax(choice.shares))]
     options = context.options._replace(method=None)
@@ -60,7 +60,8 @@ def pilot(task: Task, context: Context) -> Combination:
     """A few small networks on a few rows. The folds depend on no encoding."""
     sample, rule, seed = context.sample, context.policy.cleaning, context.options.seed
     few = sample.part(spaced(min(rule.pilot_rows, sample.data.rows), sample.data.rows, seed))
-    few = few if few.targets[1].any(axis=0).all() else sample
+    can_split = few.groups is None or np.ptp(few.groups.of_rows) > 0
+    few = few if can_split and few.targets[1].any(axis=0).all() else sample
     splitter = few.splitter_or(Stratified(np.zeros(few.data.rows)))
     folds = split(few.data, splitter, rule.pilot_folds, seed)
     context = replace(

@@ -11,6 +11,7 @@ import numpy as np
 from marquardt._base.arrays import (
     Mask,
     Numbers,
+    as_frame,
     as_numbers,
     as_targets,
     as_weights,
@@ -106,18 +107,23 @@ def with_given_groups(table: Table, groups: Any) -> Table:
     """Each row without a label is a group of its own."""
     if groups is None:
         return table
+    if isinstance(groups, str):
+        raise TypeError(f"groups must have a label for each row, such as X[{groups!r}], got a name")
     given = groups.compute() if is_dask_array(groups) else in_memory(groups)
     cells, _ = split_table(given, None, column_names(given), "groups")
     columns = list(cells.T) if isinstance(cells, np.ndarray) else cells
+    for j, series in enumerate(frame.iter_columns() if (frame := as_frame(given)) else ()):
+        if series.dtype.is_integer() and np.any(np.abs(np.asarray(columns[j])) >= 2**53):
+            columns[j] = Cells.of(series.to_list(), "groups")  # as floats, neighbours merge
     if len(columns[0]) != table.source.rows:
         raise ValueError(f"X has {table.source.rows} rows, but groups has {len(columns[0])} labels")
     numbers = np.zeros(table.source.rows, dtype=np.intp)
     for column in columns:
         is_missing = column.codes < 0 if isinstance(column, Cells) else np.isnan(column)
+        if is_missing.all():
+            raise ValueError("every label in groups is missing")
         own = numbered(column.codes if isinstance(column, Cells) else column)
         numbers = joined(numbers, np.where(is_missing, len(own) + np.arange(len(own)), own))
-    if numbers.max() == 0 < len(numbers) - 1:
-        raise ValueError("groups has only one label, so no group can be held out; leave it out")
     again = table.afresh
     return table._replace(
         groups=numbers, afresh=again and (lambda: again()._replace(groups=numbers))

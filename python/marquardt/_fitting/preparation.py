@@ -129,7 +129,13 @@ class Preparation:
     def groups(self, data: Data) -> Groups | None:
         if self.table.groups is None:
             return None
-        return Groups.of(self.table.groups[self.drawn.numbers], "the same label in groups", data)
+        labels = self.table.groups[self.drawn.numbers]
+        if len(labels) > 1 and not np.ptp(labels):
+            raise ValueError(
+                "groups has only one label in the rows that count, so no group can be held out; "
+                "leave it out"
+            )
+        return Groups.of(labels, "the same label in groups", data)
 
     @cached_property
     def splitter(self) -> Grouped | None:
