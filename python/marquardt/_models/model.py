@@ -190,7 +190,7 @@ class Model(Portable):
         require_aligned(X=X, y=y, sample_weight=sample_weight)
         table, level = self._table(X)[0], checks.number(level, "level", above=0, below=1)
         observed = self._observed(table, y)
-        weights = as_weights(sample_weight, observed.shape)
+        weights = _new_weights(sample_weight, observed.shape)
         bounds = None if self.uncertainty is None else self._bounds(table, level, True, weights)
         predicted, scored = self._compiled.predict(table), 1.0 if weights is None else weights
         return Evaluation._of(observed, predicted, bounds, level, self.output_names, scored)
@@ -235,8 +235,7 @@ class Model(Portable):
         """The encoded outputs, and `Uncertainty.reaches`."""
         uncertainty, noise = self._require_uncertainty(), checks.flag(noise, "noise")
         inputs, shape = self.inputs, (len(table), self.outputs.count)
-        is_one = weights is not None and np.ndim(weights) == 0  # type: ignore[arg-type]
-        given = as_weights(np.full(len(table), weights) if is_one else weights, shape)
+        given = _new_weights(weights, shape)
         given = None if given is None else np.broadcast_to(given, shape)[:, self.outputs.kept]
         reaches = np.zeros((2, len(table), self.outputs.width))
         if not self.networks:
@@ -284,6 +283,12 @@ class Model(Portable):
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Model._of, (self._describe(),)
+
+
+def _new_weights(weights: Any, shape: tuple[int, ...]) -> Numbers | None:
+    """One number stands for every row."""
+    is_one = weights is not None and np.ndim(weights) == 0
+    return as_weights(np.full(shape[0], weights) if is_one else weights, shape)
 
 
 def _without_constants(net: Network, inputs: Scaler, outputs: Scaler) -> Network:
