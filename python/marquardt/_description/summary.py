@@ -58,8 +58,11 @@ def _errors(report: Report, measure: str, shown: Callable[[tuple[float, ...]], s
     training = _line(f"Training {measure}", shown(report.training_error) + sample)
     if not report.held_out_error:
         return [training + "; expect more on new rows"]
-    linear = f"   (a linear model: {shown(report.linear_error)})" if report.linear_error else ""
-    lines = [_line(f"Held-out {measure}", shown(report.held_out_error) + linear)]
+    lines = [_line(f"Held-out {measure}", shown(report.held_out_error))]
+    if len(report.linear_error) == 1:
+        lines[0] += f"   (a linear model: {shown(report.linear_error)})"
+    elif report.linear_error:
+        lines.append(_line("A linear model", shown(report.linear_error)))
     if report.dependent_error:
         found = f"{shown(report.dependent_error)}, since there are {report.dependence}"
         lines.append(_line("For a new group", found))
