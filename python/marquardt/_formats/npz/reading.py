@@ -116,16 +116,24 @@ def _committee(
     if prefix or block.get("fallback").value is None:
         return committee
     fallback = _committee(block["fallback"], archive, ends, "fallback.")
-    if not (networks and fallback.networks and (committee.shares > 0).all()):
+    shares, gains = committee.shares, archive.floats("gate.gains", ends[1])
+    if not (
+        fallback.networks and ((shares > 0) & (shares <= 1)).all() and math.isclose(shares.sum(), 1)
+    ):
         raise ValueError(
-            "header.fallback needs members of its own, and others with positive shares"
+            "header.fallback needs members of its own, and others whose shares are positive and "
+            "sum to 1"
         )
+    if (gains < 0).any():
+        raise ValueError("the array gate.gains has a negative value")
     places = np.array([j.integer(below=ends[0]) for j in block["gate"]["places"].items()], np.intp)
     groups = _table(
         archive, "gate.groups", block["gate"]["groups"].integer(below=2**31), len(places)
     )
     radius = block["gate"]["radius"].number(above=1e-150)
-    gate = Gate(archive.floats("gate.gains", ends[1]), places, groups, radius)
+    if radius > 1e150:
+        raise ValueError(f"header.gate.radius is too large to square: {radius:g}")
+    gate = Gate(gains, places, groups, radius)
     return replace(committee, fallback=fallback, gate=gate)
 
 
@@ -148,6 +156,8 @@ def _uncertainty(
     arrays: dict[str, Any] = {}
     for name in ["noise", *(name for name in OPTIONAL_ARRAYS if block.get(name, False).flag())]:
         arrays[name] = _table(archive, prefix + name, *leading.get(name, ()), outputs)
+        if name == "weights" and (arrays[name] <= 0).any():
+            raise ValueError(f"the array {prefix}weights has a value that is not positive")
         if name != "shifts" and (arrays[name] < 0).any():
             raise ValueError(f"the array {prefix}{name} has a negative variance")
     away = None
@@ -174,11 +184,16 @@ def _calibration(
         is_narrow = [size.value for size in entry["sizes"].items()[:1]] == [outputs]
         ends = outputs if is_narrow else inputs + outputs, outputs
         networks.append(_network(entry, archive, f"{prefix}network{k}.x", ends))
+    bounds = _table(archive, f"{prefix}bounds", 2, outputs)
+    quantiles = _table(archive, f"{prefix}quantiles", len(SCORES), outputs)
+    for name, values in ("bounds", bounds), ("quantiles", quantiles):
+        if (values[1:] < values[:-1]).any():
+            raise ValueError(f"the array {prefix}{name} is not in rising order")
     return Calibration(
         archive.floats(f"{prefix}level", outputs),
         tuple(networks),
-        _table(archive, f"{prefix}bounds", 2, outputs),
-        _table(archive, f"{prefix}quantiles", len(SCORES), outputs),
+        bounds,
+        quantiles,
         block["rows"].number(at_least=0),
     )
 
