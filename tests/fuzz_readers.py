@@ -18,7 +18,7 @@ import matlab_files as matlab
 import numpy as np
 import scipy.io
 import scipy.sparse
-from model_files import KEPT, KINDS, fitted, pack, unpack
+from model_files import KEPT, KINDS, fitted, pack, unpack, with_every_error_bar
 from raw_data import with_every_encoding
 
 import marquardt as mq
@@ -129,6 +129,7 @@ def use(model, folder):
         assert len(step.predict(X)) == 2
         if step.uncertainty is not None and not any(net._rigid for net in step.networks):
             step.interval(X)
+            step.std(X, noise=False, sample_weight=2)
         if any(encoding.smallest is not None for encoding in step.inputs.encodings):
             step.outside(X)
         if isinstance(model, mq.NarxModel) and model.largest_lag < 1000:
@@ -141,7 +142,8 @@ def use(model, folder):
 def fuzz(seeds, folder):
     """How often each reader accepted and refused, and the longest time that a case took."""
     paths = [KEPT / f"{kind}-1.npz" for kind in KINDS]
-    for k, model in enumerate([with_every_encoding(threads=1)[0], *map(fitted, KINDS)]):
+    rich = with_every_encoding(threads=1)[0], with_every_error_bar(threads=1)
+    for k, model in enumerate([*rich, *map(fitted, KINDS)]):
         paths.append(folder / f"current-{k}.npz")
         model.save(paths[-1])
     originals = [(path.read_bytes(), *unpack(path)) for path in paths]

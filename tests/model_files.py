@@ -9,6 +9,7 @@ import json
 from pathlib import Path
 
 import numpy as np
+from raw_data import batches
 
 import marquardt as mq
 from marquardt._formats.npz.writing import VERSION
@@ -45,6 +46,16 @@ def fitted(kind):
         y = pd.Series(np.convolve(y, 0.5 ** np.arange(80))[:80], name="level")
         return mq.fit_narx(inputs, y, input_lags=[0, 2], output_lags=[1], **small)
     return mq.fit(inputs, pd.DataFrame({"flow": y, "same": 3, "heat": a * c + noise / 9}), **small)
+
+
+def with_every_error_bar(**keywords):
+    """A model with a fallback, and with a network for the size of its errors."""
+    X, y, _ = batches(20, readings=12)
+    y += np.random.default_rng(0).normal(0, 0.1, len(y)) * (1 + X[:, 0])
+    model = mq.fit(X, y, sample_weight=1 + np.arange(len(y)) % 2, epochs=20, **keywords)
+    assert model._committee.gate.groups.size
+    assert model.uncertainty.calibration.networks
+    return model
 
 
 def unpack(path):

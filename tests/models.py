@@ -1,9 +1,12 @@
 """Models of every shape that files and exports must carry, made without training."""
 
+from dataclasses import replace
+
 import numpy as np
 
 import marquardt as mq
 from marquardt._data.lags import Lags
+from marquardt._description.committee import Committee, Gate
 from marquardt._network.network import TRANSFER_FUNCTIONS
 
 AWKWARD = ('a "quoted" */ name', "two\nlines\\", "/* ??/", "°C µ $name ${real}\0", "\ud800%s")
@@ -19,6 +22,20 @@ def committee(inputs, outputs, hidden=((5,), (), (3, 4), (2,)), last="purelin", 
     ]
     shares = np.arange(1.0, len(networks) + 1)
     return mq.Model(networks, shares / shares.sum(), inputs, outputs, names, None)
+
+
+def with_fallback(model, gain=3.0, places=()):
+    """The same members, of which `inputs_for` has rows with much trust and with little."""
+    inputs, outputs, last = model.inputs.width, model.outputs.width, model.networks[0].f[-1]
+    plain = (
+        mq.Network([inputs, outputs], [last], seed=7),
+        mq.Network([inputs, 9, outputs], ["tansig", last], seed=8),
+    )
+    fallback, gains = Committee(plain, np.array([0.3, 0.7])), gain / np.arange(1, outputs + 1)
+    known = np.random.default_rng(1).normal(size=(5, len(places)))
+    gate = Gate(gains, np.array(places), known, 0.9) if places else Gate(gains)
+    blend = Committee(model.networks, model.shares, fallback, gate)
+    return mq.Model._of(replace(model._describe(), committee=blend))
 
 
 def classifier(classes):
@@ -43,6 +60,9 @@ def regressions():
         "tiny": committee(mq.Scaler([1e-50], [1e-50]), mq.Scaler([1e-60], [1e-60])),
         "constant": committee(mq.Scaler([1, 2], [1, 0]), mq.Scaler([4, -5], [0, 0]), hidden=()),
     }
+    models["fallback"] = with_fallback(models["committee"])
+    models["single_fallback"] = with_fallback(models["single_columns"], places=[0])
+    models["known_groups"] = with_fallback(models["committee"], 0.5, places=[1, 3])
     for f in TRANSFER_FUNCTIONS:
         net = mq.Network([2, 6, 3], ["tansig", f], bias=[True, False], seed=1)
         net.x *= 3

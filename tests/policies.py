@@ -23,12 +23,12 @@ def policy(**changes):
     return replace(POLICY, **parts)
 
 
-def fit_with(policy, X, y, sample_weight=None, start=None, **keywords):
-    return regress(X, y, sample_weight, start, FitOptions.checked(**keywords), policy)
+def fit_with(policy, X, y, sample_weight=None, start=None, groups=None, **keywords):
+    return regress(X, y, sample_weight, start, FitOptions.checked(**keywords), policy, groups)
 
 
-def classify_with(policy, X, labels, sample_weight=None, start=None, **keywords):
-    return classify(X, labels, sample_weight, start, FitOptions.checked(**keywords), policy)
+def classify_with(policy, X, labels, sample_weight=None, start=None, groups=None, **keywords):
+    return classify(X, labels, sample_weight, start, FitOptions.checked(**keywords), policy, groups)
 
 
 @contextmanager

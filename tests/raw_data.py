@@ -43,6 +43,23 @@ def valves(rows=200, seed=0):
     return frame, y + rng.normal(0, 0.02, rows)
 
 
+def batches(count=24, seed=0, readings=8):
+    """Rows with a time and two properties of their batch, the targets, and the batch of each.
+
+    Each batch has an offset with a deviation of 0.3, and each reading noise of 0.03.
+    """
+    rng, batch = np.random.default_rng(seed), np.repeat(np.arange(count), readings)
+    X = np.c_[rng.uniform(-1, 1, len(batch)), rng.uniform(-1, 1, (count, 2))[batch]]
+    y = np.sin(2 * X[:, 0]) + X[:, 1] / 2 + rng.normal(0, 0.3, count)[batch]
+    return X, y + rng.normal(0, 0.03, len(batch)), batch
+
+
+def inside(model, X, y, **keywords):
+    """Whether each target lies within its interval."""
+    low, high = model.interval(X, **keywords)
+    return (low <= y) & (y <= high)
+
+
 def quietly(fit, *arguments, **keywords):
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", r"\d+ wild value")
