@@ -75,7 +75,6 @@ def test_new_groups_are_predicted_and_covered(told, numbered, many):
     assert claimed == pytest.approx(error, rel=0.2)
 
 
-@pytest.mark.xfail(strict=True, reason="the size of the errors is learnt for each known name")
 def test_new_groups_are_covered_when_a_column_names_them():
     def named(inputs, batch):
         return pd.DataFrame({"time": inputs[:, 0], "lot": [f"lot {k}" for k in batch]})

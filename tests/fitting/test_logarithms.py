@@ -54,3 +54,12 @@ def test_a_classifier_takes_logarithms_too():
     X, labels = 10**L, L[:, 0] > L[:, 1]
     model = mq.fit_classifier(X[:200], labels[:200], hidden=4)
     assert np.mean(model.predict(X[200:]) == labels[200:]) > 0.96
+
+
+def test_far_beyond_the_rows_a_logged_target_grows_linearly():
+    x = np.linspace(0, 1, 60)
+    model = mq.fit(x, np.exp(10 * x))
+    assert model.predict([1.05])[0] == pytest.approx(np.exp(10.5), rel=0.01)
+    assert 2 * np.exp(10) < model.predict([3.0])[0] < 50 * np.exp(10)
+    slope = (model.predict([1.5 + 1e-6]) - model.predict([1.5 - 1e-6])) / 2e-6
+    assert model.derivative([1.5])[0] == pytest.approx(slope, rel=1e-5)

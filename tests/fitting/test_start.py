@@ -57,3 +57,15 @@ def test_a_start_that_holds_a_varying_output_constant(fit):
     start = fit(X, np.c_[Y, np.ones(200)], **{**QUICK, "epochs": 2})
     with pytest.raises(ValueError, match="column 1 of y varies, but start holds it constant"):
         fit(X, np.c_[Y, X[:, 0]], start=start)
+
+
+def test_targets_may_leave_the_range_of_a_start_that_took_their_logarithm():
+    x = np.linspace(0, 1, 60)
+    start = mq.fit(x, np.exp(10 * x))
+    assert start.outputs.are_logarithms.all()
+    wider = np.linspace(0, 1.3, 60)
+    further = mq.fit(wider, np.exp(10 * wider), start=start, epochs=20)
+    assert further.predict([1.25])[0] == pytest.approx(np.exp(12.5), rel=0.01)
+    assert mq.fit(x, x - 0.5, start=start).predict([0.1])[0] == pytest.approx(-0.4, abs=0.01)
+    with pytest.raises(ValueError, match=r"value -0\.5, but start takes its logarithm"):
+        mq.fit(x, x - 0.5, start=start, epochs=5)

@@ -123,3 +123,11 @@ def test_a_rare_switch_is_kept(rows, levels):
     model = mq.fit(frame, y + 2 * is_on)
     assert model.report.suspects == ()
     assert model.predict(frame[:1])[0] == pytest.approx(y[0] + 2, abs=0.2)
+
+
+@pytest.mark.filterwarnings("ignore:.*wild value")
+def test_wild_grades_of_several_sizes_at_both_ends():
+    X, y = readings()
+    grades = np.round(5 + y / y.std())
+    grades[:6] = -9999, -9999, 500, 600, -12.3, 21.7
+    assert mq.fit(X, grades).report.suspects == tuple(range(6))

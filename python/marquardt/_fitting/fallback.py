@@ -25,8 +25,7 @@ def fit_fallback(
 ) -> Fitted | None:
     """The networks that do best on new groups if there are groups, and otherwise a line."""
     choice, found, context = near
-    is_open = choice.members[0].was_chosen and context.options.members is None
-    if found is None or not is_open or len(choice.members) < 2:
+    if found is None or context.options.members is not None or len(choice.members) < 2:
         return None
     if dependence is not None:
         policy = context.policy
@@ -34,11 +33,11 @@ def fit_fallback(
         policy = replace(policy, budget=budget, ladder=replace(policy.ladder, large=()))
         context = replace(with_groups(context, dependence.groups), policy=policy)
         found = compare(task, context)
-    elif task.has_residuals:
+    elif task.has_residuals and choice.members[0].was_chosen:
         # The sample is plenty for a line.
         context = replace(context, sample=replace(context.sample, total=context.dimensions.rows))
         found = found.linear
-    else:  # classifiers disagree at every boundary
+    else:  # classifiers disagree at every boundary, and a given size is meant as it is
         return None
     plain = from_search(found, task, context)
     return Fitted(replace(plain, members=finish(plain.members, source, context)), found, context)

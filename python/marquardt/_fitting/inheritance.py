@@ -16,6 +16,10 @@ from marquardt._fitting.options import FitOptions
 from marquardt._fitting.policy import Policy
 
 
+class _NoLogarithmError(ValueError):
+    """The start takes the logarithm of a target that is no longer positive."""
+
+
 def continued(
     start: Description,
     fitted: Callable[[Description | None, FitOptions], Description],
@@ -26,7 +30,13 @@ def continued(
 
     Sizes and scaling that a few rows chose, or networks that collapsed, would hold the fit back.
     """
-    model, rule = fitted(start, options), policy.cleaning
+    rule = policy.cleaning
+    try:
+        model = fitted(start, options)
+    except _NoLogarithmError:
+        if options.epochs is not None:
+            raise
+        return fitted(None, _like(start, options, policy))
     before, after = start.report, model.report
     if before is None or after is None or options.epochs is not None:
         return _kept(model)
@@ -38,22 +48,47 @@ def continued(
     )
     if not is_outgrown:
         return _kept(model)
-    networks = start.committee.networks
-    if networks and not before.tried and before.rows >= policy.thresholds.rows_to_compare:
-        largest = max(networks, key=lambda net: net.x.size)  # the caller chose these sizes
-        options = options._replace(hidden=largest.sizes[1:-1], members=len(networks))
-    fresh = fitted(None, options)
+    fresh = fitted(None, _like(start, options, policy))
     assert fresh.report is not None
     gains = (np.array(fresh.report.training_error) + 1e-300) / (errors + 1e-300)
     return fresh if np.mean(np.log(gains)) < np.log(rule.fresh_gain) else _kept(model)
 
 
-def inherited(start: Description, inputs: Columns, outputs: Columns) -> tuple[Columns, Columns]:
+def _like(start: Description, options: FitOptions, policy: Policy) -> FitOptions:
+    """With the start's sizes, if the caller chose those."""
+    networks, report = start.committee.networks, start.report
+    if (
+        not networks
+        or report is None
+        or report.tried
+        or report.rows < policy.thresholds.rows_to_compare
+    ):
+        return options
+    largest = max(networks, key=lambda net: net.x.size)
+    return options._replace(hidden=largest.sizes[1:-1], members=len(networks))
+
+
+def inherited(
+    start: Description, inputs: Columns, outputs: Columns, policy: Policy
+) -> tuple[Columns, Columns]:
     """Its features and their scaling, with the gaps and the wild values of the new rows."""
     if len(held := np.setdiff1d(start.outputs.unused, outputs.unused)):
         label = column_label(held[0], outputs.names)
         raise ValueError(f"{label} of y varies, but start holds it constant; fit afresh")
-    return _updated(start.inputs, inputs), _updated(start.outputs, outputs)
+    updated = _updated(start.outputs, outputs)
+    encodings = list(updated.encodings)
+    for k, (old, new) in enumerate(zip(encodings, outputs.encodings, strict=True)):
+        if new.smallest is None or new.largest is None:
+            continue
+        if old.knee is not None and new.smallest <= 0:
+            raise _NoLogarithmError(
+                f"{column_label(k, outputs.names)} of y has the value {new.smallest:g}, but start "
+                "takes its logarithm; fit afresh"
+            )
+        least = None if old.least is None or new.smallest < old.least else old.least
+        bend = old.bend and max(old.bend, policy.cleaning.bend * new.largest)
+        encodings[k] = replace(old, least=least, bend=bend)
+    return _updated(start.inputs, inputs), replace(updated, encodings=tuple(encodings))
 
 
 def _kept(model: Description) -> Description:

@@ -31,14 +31,20 @@ def noise_networks(
     present = np.maximum(np.count_nonzero(~np.isnan(sizes), axis=0), 1)
     sizes /= np.maximum(np.nansum(sizes, axis=0) / present, 1e-300)
     networks, logs = [], np.zeros(errors.shape)
-    if rows < rule.least_rows or outputs > rule.most_outputs or not np.nansum(sizes) > 0:
+    groups = context.sample.groups
+    # What a group shares would let a network learn a size for each one, which no new group has.
+    is_shared = np.zeros(Z.shape[1], dtype=bool) if groups is None else groups.shared
+    evidence = independent if is_shared.all() else rows
+    if evidence < rule.least_rows or outputs > rule.most_outputs or not np.nansum(sizes) > 0:
         return (), logs
     for inputs in [outputs, Z.shape[1] + outputs][: 1 + (Z.shape[1] <= rule.most_inputs)]:
         net = Network(
             [inputs, rule.units, outputs], seed=context.options.seed, init="nguyen_widrow"
         )
-        P = seen_by(net, Z, mean)
+        P = seen_by(net, Z * ~is_shared, mean)
         weights = _score(net, P, sizes / np.exp(logs), context)
+        if inputs > outputs:
+            net.W[1][:, np.flatnonzero(is_shared)] = 0
         added = net(P)
         # The dispersion of the sizes says how much a gain in Laplace's likelihood is worth.
         before, after = (np.nansum(own + sizes / np.exp(own)) for own in (logs, logs + added))

@@ -227,7 +227,7 @@ class Preparation:
     def context(self, findings: Findings) -> Context:
         columns = self.task.columns(findings)
         if self.start is not None:
-            columns = inherited(self.start, *columns)
+            columns = inherited(self.start, *columns, self.policy)
         sample = self.sample(findings, columns)
         return Context(sample, self.task.design, self.options, self.policy, self.pacing)
 

@@ -118,18 +118,26 @@ def _residuals(findings: Findings, outputs: Array, sample: Sample) -> tuple[Arra
     columns = np.intersect1d(sample.inputs.can_be_missing, np.flatnonzero(gap_noise < LEFT_OUT))
     missing, counts = data.missing(columns), is_present & ~findings.wild[:, sample.outputs.kept]
     gap_noise[columns] = _gap_noise(residuals, counts, missing)
+    for own, t, rows in zip(residuals.T, T.T, is_present.T, strict=True):
+        own[np.isin(t, _levels(t[rows])[:1])] = (
+            0  # the commonest level would hide the others' spread
+        )
     return residuals * np.sqrt(gap_precision(data, gap_noise)), gap_noise
 
 
 def _are_levels(findings: Findings, sample: Sample) -> Mask:
-    """Beside one target that fills many rows, as in counts or grades, any other would look wild."""
     T, weights = findings.data._replace(outputs=sample.outputs).encoded_targets()
-    result = np.zeros(T.shape, dtype=bool)
-    for own, t, rows in zip(result.T, T.T, weights.T > 0, strict=True):
-        levels, sizes = np.unique(t[rows], return_counts=True)
-        if 4 * sizes.max(initial=0) > sizes.sum():
-            own[:] = np.isin(t, levels[sizes > 1])
-    return result
+    return np.array([np.isin(t, _levels(t[w > 0])) for t, w in zip(T.T, weights.T, strict=True)]).T
+
+
+def _levels(targets: Array) -> Array:
+    """Those that repeat, the commonest first, if that one fills many rows as in counts or grades.
+
+    Beside it, any other would look wild.
+    """
+    levels, sizes = np.unique(targets, return_counts=True)
+    order = np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes > 1)]
+    return levels[order if 4 * sizes.max(initial=0) > len(targets) else []]
 
 
 def is_material(

@@ -19,7 +19,17 @@ _NONE: Limits = None, None
 
 
 def survey(findings: Findings, y_name: str, rule: Cleaning) -> Findings:
-    """Limits for the columns that have wild values, and fillers for those with gaps."""
+    """Limits for columns with wild values, fillers for those with gaps, and the targets' ranges."""
+    findings = _with_limits(findings, y_name, rule)
+    T, outputs = findings.data.read(findings.data.T), list(findings.outputs.encodings)
+    for k, counts in enumerate(findings.given_weights.T > 0):
+        if counts.any():
+            own = T[counts, k]
+            outputs[k] = replace(outputs[k], smallest=float(own.min()), largest=float(own.max()))
+    return findings.encoded(findings.inputs.encodings, tuple(outputs))
+
+
+def _with_limits(findings: Findings, y_name: str, rule: Cleaning) -> Findings:
     data, inputs, outputs = findings.data, findings.inputs.encodings, findings.outputs.encodings
     x_of = partial(data.column, data.P)
     T = np.where(findings.given_weights > 0, data.read(data.T), np.nan).astype(float)
