@@ -19,7 +19,17 @@ _NONE: Limits = None, None
 
 
 def survey(findings: Findings, y_name: str, rule: Cleaning) -> Findings:
-    """Limits for the columns that have wild values, and fillers for those with gaps."""
+    """Limits for columns with wild values, fillers for those with gaps, and the targets' ranges."""
+    findings = _with_limits(findings, y_name, rule)
+    T, outputs = findings.data.read(findings.data.T), list(findings.outputs.encodings)
+    for k, counts in enumerate(findings.given_weights.T > 0):
+        if counts.any():
+            own = T[counts, k]
+            outputs[k] = replace(outputs[k], smallest=float(own.min()), largest=float(own.max()))
+    return findings.encoded(findings.inputs.encodings, tuple(outputs))
+
+
+def _with_limits(findings: Findings, y_name: str, rule: Cleaning) -> Findings:
     data, inputs, outputs = findings.data, findings.inputs.encodings, findings.outputs.encodings
     x_of = partial(data.column, data.P)
     T = np.where(findings.given_weights > 0, data.read(data.T), np.nan).astype(float)
@@ -87,7 +97,16 @@ def far_limits(values: Array, rule: Cleaning) -> Limits:
     rising = np.sort(values[~np.isnan(values)])
     if not len(rising):
         return None, None
-    below, above = wild_at_top(-rising[::-1], rule), wild_at_top(rising, rule)
+    below = above = 0
+    # The wildest values at one end make those at the other look near, so the rest is judged again.
+    for _ in range(rule.reviews):
+        rest = rising[below : len(rising) - above]
+        more = wild_at_top(-rest[::-1], rule), wild_at_top(rest, rule)
+        if not any(more) or (
+            below + above > 0 and below + above + sum(more) > rule.wild_share * len(rising)
+        ):
+            break
+        below, above = below + more[0], above + more[1]
     # One negative number, repeated among quantities that are never negative, is a code.
     negative = int(np.searchsorted(rising, 0))
     is_repeated = rule.repeats <= negative <= rule.wild_share * len(rising)
