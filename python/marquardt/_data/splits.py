@@ -19,9 +19,14 @@ class Fold(NamedTuple):
     held: Data
 
     def apart_from(self, other: Fold) -> Fold:
-        """These training rows, split again as `other` splits them."""
+        """These training rows, split again as `other` splits them.
+
+        If that would leave an output without values, they all stand on both sides.
+        """
         rows, held = self.training.row_numbers(), other.held.row_numbers()
         kept = np.isin(rows, held, invert=True)
+        if not self.training.encoded_targets()[1][kept].any(axis=0).all():
+            return Fold(self.training, self.training)
         return Fold(self.training.part(np.flatnonzero(kept)), other.held)
 
 
@@ -78,5 +83,5 @@ def split(data: Data, splitter: Splitter, count: int, seed: int) -> list[Fold]:
     return [
         Fold(data.part(training), data.part(held))
         for training, held in sides
-        if len(held) and len(training)
+        if present[held].any() and len(training)
     ]

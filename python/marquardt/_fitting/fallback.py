@@ -11,9 +11,12 @@ from dataclasses import replace
 import numpy as np
 
 from marquardt._base.arrays import Array
+from marquardt._data.rows import Data
 from marquardt._description.committee import Gate, squared_distances
 from marquardt._fitting.choosing import compare, from_search
 from marquardt._fitting.dependence import Dependence, with_groups
+from marquardt._fitting.groups import Groups
+from marquardt._fitting.policy import Grouping
 from marquardt._fitting.task import Combination, Fitted, Task
 from marquardt._fitting.training import finish
 from marquardt._training.sampling import spaced
@@ -48,39 +51,46 @@ def gate_for(near: Fitted, away: Fitted) -> Gate:
     assert near.found is not None
     assert away.found is not None
     sample, rule = near.context.sample, near.context.policy.grouping
+    # Groups that the caller gave are the members' own, and so no reason to leave them.
+    groups = away.context.sample.groups if sample.groups is None else None
+    errors, away_errors = (
+        np.maximum(near.found.variances, 1e-300),
+        np.maximum(away.found.variances, 1e-12),
+    )
+    on_new = away_errors if groups is None else _on_new_groups(near.found, away.found)
+    members, harm, factor = (
+        near.choice.committee(),
+        rule.harm[groups is not None],
+        rule.new_row_variance,
+    )
+    if groups is not None and groups.are_blocks:
+        harm = max(rule.trade * float(np.mean((on_new - away_errors) / errors)), harm)
+    else:  # members that overfit agree the more on their own rows
+        training = sample.mean_squares(members.outputs_for(sample.data))
+        factor = max(float(np.mean(errors / np.maximum(training, 1e-12))), factor)
+
     rows = spaced(min(near.context.policy.bars.rows, sample.data.rows), sample.data.rows, 0)
     Z = sample.data.part(rows).encoded_inputs()
-    mean, variances = near.choice.committee().moments(Z)
-    errors, groups = np.maximum(near.found.variances, 1e-300), away.context.sample.groups
-    gaps = (mean - away.choice.committee().moments(Z)[0]) ** 2 / errors
-    is_dependent = groups is not sample.groups
-    harm, factor = rule.harm[is_dependent], rule.new_row_variance
-    if groups is not None and groups.are_blocks:
-        gain = (_on_new_groups(near.found, away.found) - away.found.variances) / errors
-        harm = max(rule.trade * float(gain.mean()), harm)
-    else:  # members that overfit agree the more on their own rows
-        training = sample.mean_squares(near.choice.committee().outputs_for(sample.data))
-        factor = max(float(np.mean(errors / np.maximum(training, 1e-12))), factor)
-    limits = rule.doubt[is_dependent] * np.maximum(away.found.variances, 1e-12)
-    gains: Array = 1 / (limits * len(limits))
-    while np.mean((1 - Gate(gains).trust(Z, factor * variances)) ** 2 * gaps) > harm:
-        gains /= np.sqrt(2)
-    if groups is None or not is_dependent or not groups.shared.any():
-        return Gate(gains)
-    if (
-        np.mean(_on_new_groups(near.found, away.found) / limits) * rule.doubt[1]
-        < rule.fallback_gain
-    ):
-        return Gate(gains)
-    # Where the inputs name the groups, a row with other values is from a new one.
+    mean, variances = members.moments(Z)
+    costs = (mean - away.choice.committee().moments(Z)[0]) ** 2 / errors
+    gate = Gate(1 / (rule.doubt[groups is not None] * away_errors * len(errors)))
+    while np.mean((1 - gate.trust(Z, factor * variances)) ** 2 * costs) > harm:
+        gate = Gate(gate.gains / np.sqrt(2))
+    if groups is None or np.mean(on_new / away_errors) < rule.fallback_gain:
+        return gate
+    return _knowing(groups, gate, sample.data, rule)
+
+
+def _knowing(groups: Groups, gate: Gate, data: Data, rule: Grouping) -> Gate:
+    """Where the inputs name the groups, a row with other values is from a new one."""
     firsts, places = np.unique(groups.of_rows, return_index=True)[1], np.flatnonzero(groups.shared)
-    if len(firsts) * len(places) > rule.group_values or len(firsts) > rule.most_groups:
-        return Gate(gains)
-    known = np.unique(sample.data.part(firsts).encoded_inputs()[:, places], axis=0)
+    if not 0 < len(firsts) * len(places) <= rule.group_values or len(firsts) > rule.most_groups:
+        return gate
+    known = np.unique(data.part(firsts).encoded_inputs()[:, places], axis=0)
     if len(known) < 2:
-        return Gate(gains)
+        return gate
     nearest = np.partition(squared_distances(known, known), 1, axis=1)[:, 1]
-    return Gate(gains, places, known, rule.radius * float(np.sqrt(np.median(nearest))))
+    return Gate(gate.gains, places, known, rule.radius * float(np.sqrt(np.median(nearest))))
 
 
 def _on_new_groups(at_random: Combination, together: Combination) -> Array:

@@ -37,8 +37,8 @@ class Table(NamedTuple):
     """Checked rows, with unscaled columns that know only their names and kinds.
 
     Inputs with the same number in `signals` are lags of one signal. `groups` has the number of
-    each row's group, if the caller gave them.
-    `afresh` gives the table for a fresh fit that is to take the place of a start.
+    each row's group, if the caller gave them. `afresh` gives the table for a fresh fit that is to
+    take the place of a start.
     """
 
     source: Source
@@ -112,10 +112,8 @@ class Preparation:
         table, budget = self.table, self.policy.budget
         width = max(table.inputs.width, table.inputs.count)
         rows = min(max(budget.sample_values // width, budget.least_sample_rows), budget.sample_rows)
-        source, examples = (
-            table.source.encoded(table.inputs, table.outputs),
-            self.policy.thresholds.examples,
-        )
+        source = table.source.encoded(table.inputs, table.outputs)
+        examples = self.policy.thresholds.examples
         drawn = draw_sample(source, rows, examples, self.task.design.loss, self.options.seed)
         if drawn.total == 0:
             name = self.task.targets_name
@@ -183,15 +181,14 @@ class Preparation:
         attempt = self.attempt(pilot, fitted)
         for _ in range(rule.trimmings):
             before, fitted = fitted, trimmed(fitted, *attempt.evidence, rule)
-            if not (
-                attempt.context.has_time and is_material(before, fitted, *attempt.evidence, rule)
-            ):
+            matters = is_material(before, fitted, *attempt.evidence, rule)
+            if not (matters and attempt.context.has_time):
                 break
             attempt = self.attempt(pilot, fitted)
         findings = replace(findings, gap_noise=fitted.gap_noise)
-        return review(
-            findings, *attempt.evidence, rule
-        ) if attempt.context.has_time else findings, attempt
+        if attempt.context.has_time:
+            findings = review(findings, *attempt.evidence, rule)
+        return findings, attempt
 
     def searched(self, findings: Findings) -> tuple[Findings, Attempt]:
         """The search has the best residuals. It is repeated if they change the rows that count."""

@@ -81,11 +81,7 @@ def extended(tried: Tried, recipes: list[Recipe], context: Context) -> Tried:
         member = fresh_member(recipe, seeds.CANDIDATES.seed(context.options.seed, k), context)
         # The rows that choose a member's stop must not also score it.
         inner = fold.apart_from(following) if recipe.validates else fold
-        members.append(
-            replace(
-                member, fold=inner if inner.training.rows else Fold(fold.training, fold.training)
-            )
-        )
+        members.append(replace(member, fold=inner))
     trained, families = iter(begin(members, context)), []
     for recipe in recipes:
         own = [next(trained) for _ in folds]
