@@ -34,6 +34,8 @@ def find_dependence(found: Combination, task: Task, context: Context) -> Depende
     # Ranks keep a few large residuals from deciding.
     worst = residuals[:, np.argmax(np.mean(residuals**2, axis=0))]
     scores = np.where(worst == 0, 0, np.argsort(np.argsort(worst)) / (len(worst) - 1) - 0.5)
+    if not task.has_residuals:  # ranks would tie together all rows of which a classifier is sure
+        scores = worst
 
     def correlates(correlation: float, error: float) -> bool:
         return correlation > max(rule.correlation, rule.significance * error)
