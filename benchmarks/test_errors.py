@@ -123,8 +123,9 @@ def mapie_interval(X, y, X_test):
 
 
 @pytest.mark.filterwarnings("ignore")
-@pytest.mark.parametrize("name", datasets.REAL)
+@pytest.mark.parametrize("name", [name for name in datasets.REAL if name != "protein"])
 def test_interval_score(report, name):
+    """Without the largest table, on which the peers take over five minutes."""
     fits = datasets.clean_fits(name)
     ours = np.mean([interval_score(*model.interval(X), y) for model, _, _, X, y in fits])
     report("fit: interval score", name, ours, unit="")

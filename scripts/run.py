@@ -22,7 +22,10 @@ from environment import PROJECT, ROOT, Environment
 COMMANDS = {
     "demo": ("", ["scripts/demo.py"]),
     "test": ("[test]", ["-m", "pytest"]),
-    "benchmark": ("[benchmark]", ["-m", "pytest", "-o", "testpaths=benchmarks"]),
+    "benchmark": (
+        "[benchmark]",
+        ["-m", "pytest", "-o", "testpaths=benchmarks", "-o", "faulthandler_timeout=0"],
+    ),
     "docs": ("[test]", ["scripts/api_reference.py"]),
     "check": ("[test]", ["scripts/check.py"]),
     "portability": ("[test]", ["scripts/portability.py"]),

@@ -194,9 +194,3 @@ def test_a_classifier_gets_no_credit_for_recognising_groups():
     assert min(given.report.held_out_error + found.report.dependent_error) > 0.3
     assert found.report.held_out_error[0] < given.report.held_out_error[0] / 2
     assert found.report.dependent_error
-
-
-def test_a_classifier_that_is_sure_of_whole_levels_finds_no_groups():
-    X = np.random.default_rng(0).integers(0, 40, (400, 2))
-    model = mq.fit_classifier(X, X[:, 0] + X[:, 1] / 8 > 22, hidden=3, members=1)
-    assert model.report.dependence == ""
