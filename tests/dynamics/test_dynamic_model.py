@@ -108,6 +108,26 @@ def test_an_integrator_is_linearised_at_any_level():
     assert (A.item(), (C @ B).item()) == pytest.approx((1, 1), abs=1e-4)
 
 
+def test_measurements_within_the_dead_time_count_if_gaps_follow_them():
+    def filled(u):
+        return np.cumsum(np.r_[np.zeros(8), u[:-8]])
+
+    u = held(400, 3)
+    model = mq.fit_dynamics(u, filled(u), states=1, hidden=(), members=1)
+    u[0] = 0  # as before the record
+    y = filled(u)
+    y0 = np.r_[20 + y[:3], np.full(27, np.nan)]
+    assert model.largest_lag > 3
+    assert_allclose(model.simulate(u, y0)[30:], 20 + y[30:], atol=1e-4)
+
+
+def test_a_record_whose_measurements_begin_late_is_evaluated(model, record):
+    u, _, measured = record
+    late = np.where(np.arange(len(u)) < 200, np.nan, measured)
+    window = 200 + model.largest_lag + 50
+    assert model.evaluate(u, late).rmse == model.evaluate(u, late, window=window).rmse
+
+
 def test_one_member_that_blows_up_spoils_nothing(model, record):
     u, y, measured = record
     first, *rest = model._description.ensemble.systems

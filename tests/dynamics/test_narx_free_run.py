@@ -56,6 +56,16 @@ def test_it_filters_the_noise_and_the_gaps_out_of_measurements(model):
     assert model.predict(U, MEASURED, 4)[99] == pytest.approx(model.simulate(U, MEASURED[:96])[99])
 
 
+@pytest.mark.parametrize("value", [np.nan, np.inf])
+def test_the_filter_recovers_from_an_unknown_input(model, value):
+    u = U.copy()
+    u[[50, 52, 498]] = value
+    found, whole = model.predict(u, MEASURED), model.predict(U, MEASURED)
+    assert np.flatnonzero(np.isnan(found)).tolist() == [51, 53, 499]
+    assert_array_equal(found[:51], whole[:51])
+    assert_allclose(found[150:-1], whole[150:-1], atol=1e-3)
+
+
 def test_files_and_pickles_keep_the_filter(model, tmp_path):
     model.save(tmp_path / "model.npz")
     for twin in mq.load(tmp_path / "model.npz"), pickle.loads(pickle.dumps(model)):

@@ -54,6 +54,17 @@ def test_c_starts_from_measurements_as_python_does(tmp_path, compiler, real, dty
         assert np.abs(errors).max() < tolerance
 
 
+def test_c_keeps_the_early_measurements_of_an_output_with_no_later_ones(tmp_path):
+    model, (u, y) = mixer_model(), mixer(120, 3)
+    model.to_c(tmp_path / "plant.h")
+    assert compile_program(tmp_path, C, PROGRAM.replace("REAL", "double")).stderr == ""
+    y.iloc[2:, 0] = np.nan
+    run = run_in_c(
+        tmp_path, u.assign(mode=u["mode"] == "on").to_numpy(float), y.to_numpy(), 12, 12, "float64"
+    )
+    assert_allclose(run[12:], model.simulate(u, y[:12])[12:], rtol=1e-8, atol=1e-11)
+
+
 def test_c_of_one_linear_member(tmp_path):
     u = held(120, 3)
     model = mq.fit_dynamics(u, lag(u), states=2, hidden=(), members=1)

@@ -57,10 +57,12 @@ class System:
     def outputs(self) -> int:
         return len(self.N) - self.states
 
-    def skipped(self, measured: int) -> int:
+    def skipped(self, y0: Array) -> int:
         """The first rows respond to inputs from before the record, so a filter is better off
-        without them, as long as it has enough others."""
-        return min(longest_lag(self.taps), max(measured - 2 * self.states, 0))
+        without them, as long as each output has enough other measurements."""
+        known = ~np.isnan(y0)
+        is_needed = known & (np.cumsum(known[::-1], axis=0)[::-1] <= 2 * self.states)
+        return min(longest_lag(self.taps), int(is_needed.any(axis=1).argmax()))
 
     def run(self, u: Array, y: Array, ahead: int = 1, skipped: int = 0) -> Array:
         """Each output from the measurements up to `ahead` rows before it, but for the first
@@ -70,7 +72,7 @@ class System:
         return result
 
     def simulate(self, u: Array, y0: Array) -> Array:
-        return self.run(u, y0, skipped=self.skipped(len(y0)))
+        return self.run(u, y0, skipped=self.skipped(y0))
 
     def track(
         self, inputs: Array, y: Array, ahead: int = 1, with_states: bool = False

@@ -19,7 +19,7 @@ from marquardt._description.free_run import FreeRunReport
 from marquardt._description.system import System, longest_lag
 from marquardt._formats.npz.writing import write_model
 from marquardt._models.evaluation import Evaluation
-from marquardt._models.free_runs import sane_range, scored, warn_if_blown_up, window_of
+from marquardt._models.free_runs import opening_of, sane_range, scored, warn_if_blown_up
 from marquardt._models.linearizing import state_space, steady_state
 from marquardt._models.model import Model
 from marquardt._models.narx import NarxModel
@@ -103,10 +103,10 @@ class DynamicModel:
             y: The outputs. NaN is left out.
             level: That of the intervals whose coverage is counted.
             window: So many first rows set the state. The default is `largest_lag` + 50, or half
-                of a short record.
+                of a short record, from the first measurement on.
         """
         outputs = self._measured(u, y)[1]
-        window = window_of(window, len(outputs), self.largest_lag)
+        window = opening_of(window, outputs, self.largest_lag)
         level = checks.number(level, "level", above=0, below=1)
         run, low, high = self._free_run(u, outputs[:window], level)
         return scored(run, outputs, (low, high), level, window, self._description.outputs)

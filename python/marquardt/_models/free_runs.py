@@ -46,6 +46,13 @@ def window_of(given: object, rows: int, lag: int) -> int:
     return window
 
 
+def opening_of(given: object, y: Numbers, lag: int) -> int:
+    """Likewise for these outputs. The default counts from their first measurement."""
+    measured = np.flatnonzero(~np.isnan(y[:-1]).all(axis=1))
+    first = int(measured[0]) if given is None and len(measured) else 0
+    return first + window_of(given, len(y) - first, lag)
+
+
 def scored(
     run: Array,
     y: Numbers,

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from marquardt import _core
 from marquardt._base import checks
-from marquardt._base.arrays import Array, Numbers, as_inputs, as_numbers, require_finite
+from marquardt._base.arrays import Array, Mask, Numbers, as_inputs, as_numbers, require_finite
 from marquardt._base.names import by_name, require_aligned
 from marquardt._data.columns import Columns
 from marquardt._data.encoding import IGNORED, Encodings
@@ -23,7 +23,7 @@ from marquardt._description.free_run import FreeRunReport, NarxNoise
 from marquardt._description.lagged import lagged_system, places_in_z
 from marquardt._description.report import Report
 from marquardt._models.evaluation import Evaluation
-from marquardt._models.free_runs import sane_range, scored, warn_if_blown_up, window_of
+from marquardt._models.free_runs import opening_of, sane_range, scored, warn_if_blown_up, window_of
 from marquardt._models.merging import is_one_layer, merged
 from marquardt._models.model import Model
 from marquardt._models.portable import Portable
@@ -97,7 +97,7 @@ class NarxModel(Portable):
         record, lag = self._measured(u, y), self.largest_lag
         result = record[:, self._lags.inputs :].copy()
         if len(record) > lag and self._noise is not None:
-            result[lag:] = self.model.outputs.decode(self._filtered(record, ahead)[0])
+            result[lag:] = self.model.outputs.decode(self._restarted(record, ahead))
         elif len(record) > lag:
             result[lag:] = self._iterated(record, ahead if self.output_lags else 1)
         return self.model._shaped(result, False)
@@ -140,7 +140,7 @@ class NarxModel(Portable):
         the coverage."""
         outputs = self._measured(u, y)[:, self._lags.inputs :]
         if window is None:
-            window = max(window_of(None, len(outputs), self.largest_lag), self.largest_lag)
+            window = max(opening_of(None, outputs, self.largest_lag), self.largest_lag)
         window = window_of(window, len(outputs), self.largest_lag)
         run = self.simulate(u, outputs[:window], steps=len(outputs)).reshape(outputs.shape)
         return scored(run, outputs, None, 0.95, window, self.model.outputs)
@@ -171,6 +171,18 @@ class NarxModel(Portable):
             run[self._runner().predict_in_order(windows, run) :] = np.nan
         outputs[:known] = beginning
         return outputs.copy()
+
+    def _restarted(self, record: Array, ahead: int) -> Array:
+        """A filter never recovers from an unknown input, so a new one starts after each."""
+        lags, outputs = self._lags, self.model.outputs
+        is_unknown = np.asarray(self._unfillable(record[:, : lags.inputs]).any(axis=1))
+        is_whole = np.ones(len(record) - lags.largest, dtype=bool)
+        for lag in lags.input_lags:
+            is_whole &= ~is_unknown[lags.largest - lag : len(record) - lag]
+        result = np.full((len(is_whole), outputs.width), np.nan)
+        for first, end in np.flatnonzero(np.diff(np.r_[False, is_whole, False])).reshape(-1, 2):
+            result[first:end] = self._filtered(record[first : end + lags.largest], ahead)[0]
+        return result
 
     def _filtered(
         self, record: Array, ahead: int, with_states: bool = False
@@ -236,10 +248,14 @@ class NarxModel(Portable):
         found = dict(zip(channels, self.model.inputs.encodings, strict=True))
         return tuple(found.get(j, IGNORED) for j in range(self._lags.inputs))
 
+    def _unfillable(self, inputs: Array) -> Mask:
+        is_filled = np.isnan(inputs) & [encoding.gaps for encoding in self._of_u]
+        return np.asarray(~(np.isfinite(inputs) | is_filled))
+
     def _require_fillable(self, inputs: Array) -> None:
         if not np.isfinite(inputs).all():
-            is_filled = np.isnan(inputs) & [encoding.gaps for encoding in self._of_u]
-            require_finite(np.where(is_filled, 0, inputs), "u", names=self._lags.input_names)
+            unknown = np.where(self._unfillable(inputs), inputs, 0)
+            require_finite(unknown, "u", names=self._lags.input_names)
 
     def _outputs(self, y: object, name: str) -> Numbers:
         return as_inputs(by_name(y, self.model.output_names, name), self._lags.outputs, name)[0]

@@ -12,7 +12,7 @@ from marquardt._base import checks
 from marquardt._base.arrays import Array
 from marquardt._data.correlation import correlations
 from marquardt._models.dynamic import DynamicModel
-from marquardt._models.free_runs import window_of
+from marquardt._models.free_runs import opening_of
 from marquardt._models.narx import NarxModel
 from marquardt._plots.axes import _axes, _column, _legend_beside, _require
 
@@ -49,7 +49,7 @@ def simulation(
     The first `window` rows set the state, as in `evaluate`.
     """
     _, outputs, k, label = _record(model, u, y, output)
-    window = window_of(window, len(outputs), model.largest_lag)
+    window = opening_of(window, outputs, model.largest_lag)
     y0, steps = outputs[:window], np.arange(len(outputs))
     if isinstance(model, DynamicModel):
         level = None if level is None else checks.number(level, "level", above=0, below=1)
@@ -86,7 +86,7 @@ def residual_correlation(
     model lacks, and correlation of the errors alone shows coloured noise.
     """
     inputs, outputs, k, label = _record(model, u, y, output)
-    window = window_of(None, len(outputs), model.largest_lag)
+    window = opening_of(None, outputs, model.largest_lag)
     errors = (outputs - model.predict(u, y, ahead).reshape(outputs.shape))[window:, k]  # type: ignore[arg-type]
     count = np.count_nonzero(~np.isnan(errors))
     if count < 2:

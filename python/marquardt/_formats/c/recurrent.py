@@ -133,11 +133,23 @@ static inline void ${name}_filter(const ${name}_system *s, ${name}_state *state,
   }
 }
 
+/* The first of the rows that hold each output's last `needed` measurements. */
+static inline long ${name}_spare(const $real *y, long rows, long needed) {
+  $real encoded[${name}_VARYING];
+  long counts[${name}_VARYING] = {0}, first = 0;
+  for (long t = rows - 1; t >= 0; --t) {
+    ${name}_measure(y + t * ${name}_OUTPUTS, encoded);
+    for (long k = 0; k < ${name}_VARYING; ++k)
+      if (!isnan(encoded[k]) && counts[k]++ < needed) first = t;
+  }
+  return first;
+}
+
 /* Each member tries a filter from each of its starts on the first rows. The likeliest goes on. */
 static inline void ${name}_start(${name}_state *state, const $real *u, const $real *y, long rows) {
   for (long k = 0; k < ${name}_MEMBERS; ++k) {
     const ${name}_system *s = ${name}_member(k);
-    const long n = s->states, spare = rows > 2 * n ? rows - 2 * n : 0;
+    const long n = s->states, spare = ${name}_spare(y, rows, 2 * n);
     const long first = spare < s->lag ? spare : s->lag;
     const long end = rows < first + $trial_rows ? rows : first + $trial_rows;
     ${name}_belief *best = &state->beliefs[k];
