@@ -2,6 +2,7 @@
 
 import warnings
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pytest
@@ -115,6 +116,15 @@ def test_sentinels_are_set_aside_but_late_responses_are_not(fit):
         model = fit(u[:700], measured[:700], hidden=())
     assert model.report.suspects == (130, 377)
     assert error(model, u, y, measured, 700) < 0.005
+
+
+@pytest.mark.parametrize("fit", [mq.fit_dynamics, partial(mq.fit_narx, free_run=True)])
+def test_a_sentinel_among_the_first_rows_is_named_too(fit):
+    u = held(300, 4)
+    measured = noisy(lfilter([0, 0.3], [1, -0.7], u), 0.1)
+    measured[20] = -9999
+    with pytest.warns(UserWarning, match="1 wild value of y left out"):
+        assert fit(u, measured, hidden=()).report.suspects == (20,)
 
 
 def test_where_narx_simulates_better_the_same_call_gets_its_accuracy(monkeypatch):

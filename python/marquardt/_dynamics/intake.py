@@ -20,6 +20,8 @@ from marquardt._fitting.pacing import Pacing
 _DEPTH = 3
 # Records are broken at gaps in u if that leaves pieces of so many rows, on average.
 _ROWS_PER_BREAK = 30
+# So many times as far from the mean as any value that is trained on.
+_BEYOND = 2
 
 
 class Intake(NamedTuple):
@@ -58,11 +60,16 @@ class Intake(NamedTuple):
         return cls(Signals(u, y, shares, records, records), inputs, sample.outputs, wild, aside)
 
     def acquitted(self, run: Array, reach: Array) -> Intake:
-        """Without the suspects that a free run explains, or that lie before it begins."""
+        """Without the suspects that a free run explains. Before it begins, only those stay that
+        lie well beyond all the other values."""
         with np.errstate(invalid="ignore"):
             own = _features(self.wild, self.inputs.count, self.outputs)
             is_far = np.abs(self.aside - run[self.wild[0], own]) > reach[own]
-        stays = np.isnan(self.aside) | is_far
+        farthest = np.nanmax(np.abs(self.signals.y), axis=0, initial=0)
+        is_beyond = np.isnan(run[self.wild[0], own]) & (
+            np.abs(self.aside) > _BEYOND * farthest[own]
+        )
+        stays = np.isnan(self.aside) | is_far | is_beyond
         return self._replace(wild=self.wild[:, stays], aside=self.aside[stays])
 
     def regressors(self, lags: Lags) -> Columns:
