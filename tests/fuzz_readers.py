@@ -19,6 +19,7 @@ import numpy as np
 import scipy.io
 import scipy.sparse
 from model_files import KEPT, KINDS, fitted, pack, unpack, with_every_error_bar
+from plants import held, mixer_model, noisy, softened
 from raw_data import with_every_encoding
 
 import marquardt as mq
@@ -120,8 +121,27 @@ def decoded_workspace():
     return scipy.io.loadmat(io.BytesIO(file.getvalue()))
 
 
+def filtering_narx():
+    u = held(200, 4)
+    sizes = {"input_lags": [1], "output_lags": [1, 2], "hidden": 2, "members": 1}
+    return mq.fit_narx(u, noisy(softened(u), 0.1), free_run=True, threads=1, **sizes)
+
+
+def use_dynamics(model, folder):
+    description = model._description
+    u, y = (np.zeros((100, side.count)) for side in (description.inputs, description.outputs))
+    with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
+        assert str(model)
+        assert len(model.predict(u, y, 3)) == len(model.interval(u, y[:20])[0]) == 100
+        assert str(model.evaluate(u, y))
+    (folder / "again").unlink(missing_ok=True)
+    model.to_c(folder / "again")
+
+
 def use(model, folder):
     """A model that was accepted must work, though absurd weights may overflow."""
+    if isinstance(model, mq.DynamicModel):
+        return use_dynamics(model, folder)
     step = getattr(model, "model", model)
     X = np.zeros((2, step.inputs.count))
     with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
@@ -135,6 +155,7 @@ def use(model, folder):
         if isinstance(model, mq.NarxModel) and model.largest_lag < 1000:
             u, y = (np.zeros((1000, n)) for n in (model._lags.inputs, model._lags.outputs))
             model.simulate(u, y[: model.largest_lag])
+            model.simulate(u, y[: model.largest_lag + 1])
     (folder / "again").unlink(missing_ok=True)
     model.to_c(folder / "again")
 
@@ -143,6 +164,7 @@ def fuzz(seeds, folder):
     """How often each reader accepted and refused, and the longest time that a case took."""
     paths = [KEPT / f"{kind}-1.npz" for kind in KINDS]
     rich = with_every_encoding(threads=1)[0], with_every_error_bar(threads=1)
+    rich += mixer_model(), filtering_narx()
     for k, model in enumerate([*rich, *map(fitted, KINDS)]):
         paths.append(folder / f"current-{k}.npz")
         model.save(paths[-1])
