@@ -127,6 +127,22 @@ def test_a_sentinel_among_the_first_rows_is_named_too(fit):
         assert fit(u, measured, hidden=()).report.suspects == (20,)
 
 
+@both
+@pytest.mark.parametrize("heights", [[5, 5, 5, 5], [5, -4, 3, -6]])
+def test_rare_pulses_are_kept_if_the_output_answers_them(fit, heights):
+    u, steps = np.random.default_rng(0).normal(0, 0.01, 400), [30, 120, 200, 310]
+    pulsed = u.copy()
+    pulsed[steps] += heights
+    y = lag(pulsed)
+    measured = noisy(y, 0.02)
+    model = fit(pulsed, measured, hidden=())
+    assert model.report.suspects == ()
+    assert error(model, pulsed, y, measured, 100, window=50) < 0.02
+
+    with pytest.warns(UserWarning, match="4 wild values of u"):
+        assert fit(pulsed, noisy(lag(u), 0.02), hidden=()).report.suspects == tuple(steps)
+
+
 def test_where_narx_simulates_better_the_same_call_gets_its_accuracy(monkeypatch):
     """The state-space models are held to one state, so only the lags can follow this system."""
     rng = np.random.default_rng(0)

@@ -85,7 +85,7 @@ class Preparation:
 
     def prepared(self) -> Prepared:
         findings, rule = Findings.none_for(self.drawn.data), self.policy.cleaning
-        findings = survey(findings, self.task.targets_name, rule)
+        findings = survey(findings, self.task.targets_name, self.table.signals, rule)
         if self.drawn.total == self.drawn.data.rows and self.task.has_residuals:
             findings = replace(findings, copies=copies(findings.data, self.policy.grouping))
         context, found, reviewer = self.context(findings), None, None

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
-from marquardt._base.arrays import Array, Mask
+from marquardt._base.arrays import Array, Indices, Mask
 from marquardt._data.encoding import IGNORED, Encoding
 from marquardt._fitting.findings import LEFT_OUT, Findings
 from marquardt._fitting.policy import Cleaning
@@ -18,9 +19,9 @@ Limits = tuple[float | None, float | None]
 _NONE: Limits = None, None
 
 
-def survey(findings: Findings, y_name: str, rule: Cleaning) -> Findings:
+def survey(findings: Findings, y_name: str, signals: Indices | None, rule: Cleaning) -> Findings:
     """Limits for columns with wild values, fillers for those with gaps, and the targets' ranges."""
-    findings = _with_limits(findings, y_name, rule)
+    findings = _with_limits(findings, y_name, signals, rule)
     T, outputs = findings.data.read(findings.data.T), list(findings.outputs.encodings)
     for k, counts in enumerate(findings.given_weights.T > 0):
         if counts.any():
@@ -29,7 +30,9 @@ def survey(findings: Findings, y_name: str, rule: Cleaning) -> Findings:
     return findings.encoded(findings.inputs.encodings, tuple(outputs))
 
 
-def _with_limits(findings: Findings, y_name: str, rule: Cleaning) -> Findings:
+def _with_limits(
+    findings: Findings, y_name: str, signals: Indices | None, rule: Cleaning
+) -> Findings:
     data, inputs, outputs = findings.data, findings.inputs.encodings, findings.outputs.encodings
     x_of = partial(data.column, data.P)
     T = np.where(findings.given_weights > 0, data.read(data.T), np.nan).astype(float)
@@ -50,10 +53,12 @@ def _with_limits(findings: Findings, y_name: str, rule: Cleaning) -> Findings:
     readings = np.where(np.isin(T, codes), np.nan, T)
     is_explained = np.zeros(len(T), dtype=bool)
     encodings = list(inputs)
+    pulses = {} if signals is None else _pulses(x_of, far_inputs, signals, readings, rule)
     for j in (j for j, e in enumerate(inputs) if e.kind != "ignored"):
         x, limits = x_of(j), _NONE
         if (suspected := far_inputs.get(j, _NONE)) != _NONE:
             limits = _unexplained(x, suspected, readings, rule)
+            limits = _sparing(x, limits, pulses.get(j, np.empty(0)))
             is_explained |= _beyond(x, suspected) & ~_beyond(x, limits)
         encodings[j] = _with_missing(_limited(inputs[j], x, limits, rule), x, rule)
     findings = _without_rare(findings.encoded(tuple(encodings), outputs), rule)
@@ -180,6 +185,36 @@ def _unexplained(x: Array, limits: Limits, T: Array, rule: Cleaning) -> Limits:
                 shift = np.mean(np.clip(dt[side], -rule.far_target, rule.far_target))
                 is_true[side] |= abs(shift) * np.sqrt(len(side)) > rule.far_target + 1
     return _sparing(x, limits, x[is_true])
+
+
+def _pulses(
+    x_of: Callable[[int], Array], far: dict[int, Limits], signals: Indices, T: Array, rule: Cleaning
+) -> dict[int, Array]:
+    """For each lag of a signal, its far values that the targets answer.
+
+    A response lasts, so two lags show it. A glitch in all channels at once shows in one.
+    """
+    shown: dict[int, list[Array]] = {}
+    for j, limits in far.items():
+        if limits != _NONE and len(values := _answered(x_of(j), limits, T, rule)):
+            shown.setdefault(signals[j], []).append(values)
+    return {j: np.concatenate(shown[signals[j]]) for j in far if len(shown.get(signals[j], ())) > 1}
+
+
+def _answered(x: Array, limits: Limits, T: Array, rule: Cleaning) -> Array:
+    """The far values of a lag that are pulses: a target jumps the same way at nearly all."""
+    is_far, found = _beyond(x, limits), [np.empty(0)]
+    firsts = np.flatnonzero(is_far[1:] & ~is_far[:-1]) + 1  # a long outage is one event
+    for t in T.T:
+        steps = np.diff(t)
+        if len(firsts) < rule.repeats or np.isnan(steps).all():
+            continue
+        jumps = steps[firsts - 1] * np.sign(x[firsts] - np.nanmedian(x))
+        least = rule.jump * np.nanmedian(np.abs(steps))
+        is_answered = jumps * np.sign(np.nansum(np.sign(jumps))) > least
+        if is_answered.sum() >= max(rule.repeats, (1 - rule.wild_share) * len(firsts)):
+            found.append(x[firsts[is_answered]])
+    return np.concatenate(found)
 
 
 def _limited(encoding: Encoding, values: Array, limits: Limits, rule: Cleaning) -> Encoding:
