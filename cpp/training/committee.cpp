@@ -141,64 +141,99 @@ Index Committee::predict_in_order(const Table& P, double* out, Index ld_out, Tea
   return P.rows();
 }
 
-// With a fallback, ∂y = w·∂ā + (1 − w)·∂plain + (ā − plain)·∂w, where ∂w = −2u·w²·∂u and
-// ∂u = 2 Σ_k gains_k Σ_m share_m·(a_mk − ā_k)·∂a_mk + 2(z − nearest group)/radius².
-void Committee::derivative(const Table& P, const Encoder& inputs, double* out, Team& team) const {
-  if (members_.empty()) return;
-  const Index units = largest_->outputs(), width = inputs.columns(), stride = outputs() * width;
-  const double work = work_ * static_cast<double>(2 + units);
-  const bool blends = !fallback_.members.empty();
-  for_each_block(*largest_, P, slots_, work, team, [&](Pass& pass, Index first) {
+// Adds one block's derivatives to `out`, which points at the block's first sample.
+struct Committee::Slopes {
+  const Committee& committee;
+  const Encoder& inputs;
+  Pass& pass;
+  Index features;
+  double* out;
+
+  // Adds weight(q)·slopes[j][q] to the derivatives of output k.
+  void accumulate(Index k, const double* slopes, const auto& weight) const {
     const Index ld = pass.ld(), samples = pass.samples();
-    const Sums sums = blends ? sum_members(pass) : Sums{};
-    Vector trust_slopes(blends ? P.columns() * ld : 0), factors(blends ? ld : 0);
-    // Adds weight(q)·slopes[j][q] to the derivatives of output k.
-    const auto accumulate = [&](Index k, const double* slopes, const auto& weight) {
-      const Feature& output = outputs_->features[k];
-      for (Index j = 0; j < P.columns(); ++j) {
-        const Feature& input = inputs.features[j];
-        if (!input.has_slope()) continue;
-        double* entry = out + first * stride + output.column * width + input.column;
-        const double gain = output.scale * input.gain;
-        for (Index q = 0; q < samples; ++q)
-          entry[q * stride] += gain * weight(q) * slopes[j * ld + q];
+    const Index width = inputs.columns(), stride = committee.outputs() * width;
+    const Feature& output = committee.outputs_->features[k];
+    for (Index j = 0; j < features; ++j) {
+      const Feature& input = inputs.features[j];
+      if (!input.has_slope()) continue;
+      double* entry = out + output.column * width + input.column;
+      const double gain = output.scale * input.gain;
+      for (Index q = 0; q < samples; ++q)
+        entry[q * stride] += gain * weight(q) * slopes[j * ld + q];
+    }
+  }
+
+  // Calls visit(k, share·∂a_k, a_k) for each output of each member.
+  void differentiate(std::span<const Member> members, const auto& visit) const {
+    for (const Member& member : members) {
+      pass.use(*member.layout);
+      pass.forward(member.x);
+      for (Index k = 0; k < member.layout->outputs(); ++k) {
+        pass.differentiate_output(member.x, k, member.share, 0, 0);
+        visit(k, pass.slot(0, 0), pass.a(member.layout->depth()) + k * pass.ld());
       }
-    };
-    const auto differentiate = [&](std::span<const Member> members, const auto& visit) {
-      for (const Member& member : members) {
-        pass.use(*member.layout);
-        pass.forward(member.x);
-        for (Index k = 0; k < units; ++k) {
-          pass.differentiate_output(member.x, k, member.share, 0, 0);
-          visit(k, pass.slot(0, 0), pass.a(member.layout->depth()) + k * ld);
-        }
-      }
-    };
-    differentiate(members_, [&](Index k, const double* slopes, const double* a) {
-      if (!blends) return accumulate(k, slopes, [](Index) { return 1.0; });
-      accumulate(k, slopes, [&](Index q) { return trust(sums.doubt[q]); });
-      for (Index q = 0; q < samples; ++q) {
-        factors[q] =
-            2 * trust_slope(sums.doubt[q]) * fallback_.gains[k] * (a[q] - sums.mean[k * ld + q]);
-      }
-      for (Index i = 0; i < P.columns() * ld; i += ld) {
-        for (Index q = 0; q < samples; ++q) trust_slopes[i + q] += factors[q] * slopes[i + q];
-      }
+    }
+  }
+
+  void add_members() const {
+    differentiate(committee.members_, [&](Index k, const double* slopes, const double* /*a*/) {
+      accumulate(k, slopes, [](Index) { return 1.0; });
     });
-    differentiate(fallback_.members, [&](Index k, const double* slopes, const double* /*a*/) {
-      accumulate(k, slopes, [&](Index q) { return 1 - trust(sums.doubt[q]); });
-    });
-    for (Index q = 0; !fallback_.groups.empty() && q < samples; ++q) {
-      const double* group = nearest_group(pass, q).first;
-      const double factor = 2 * trust_slope(sums.doubt[q]) / (fallback_.radius * fallback_.radius);
-      for (const Index j : fallback_.places) {
+  }
+
+  // The part of ∂w that comes from the distance to the nearest group.
+  void add_distances(const double* doubt, double* trust_slopes) const {
+    const Fallback& fallback = committee.fallback_;
+    const Index ld = pass.ld();
+    for (Index q = 0; q < pass.samples(); ++q) {
+      const double* group = committee.nearest_group(pass, q).first;
+      const double factor = 2 * trust_slope(doubt[q]) / (fallback.radius * fallback.radius);
+      for (const Index j : fallback.places) {
         trust_slopes[j * ld + q] += factor * (pass.a(0)[j * ld + q] - *group++);
       }
     }
-    for (Index k = 0; blends && k < units; ++k) {
+  }
+
+  // ∂y = w·∂ā + (1 − w)·∂plain + (ā − plain)·∂w, where ∂w = −2u·w²·∂u and
+  // ∂u = 2 Σ_k gains_k Σ_m share_m·(a_mk − ā_k)·∂a_mk + 2(z − nearest group)/radius².
+  void add_blend() const {
+    const Fallback& fallback = committee.fallback_;
+    const Index ld = pass.ld(), samples = pass.samples();
+    const Sums sums = committee.sum_members(pass);
+    Vector trust_slopes(features * ld), factors(ld);
+    differentiate(committee.members_, [&](Index k, const double* slopes, const double* a) {
+      accumulate(k, slopes, [&](Index q) { return trust(sums.doubt[q]); });
+      for (Index q = 0; q < samples; ++q) {
+        factors[q] =
+            2 * trust_slope(sums.doubt[q]) * fallback.gains[k] * (a[q] - sums.mean[k * ld + q]);
+      }
+      for (Index i = 0; i < features * ld; i += ld) {
+        for (Index q = 0; q < samples; ++q) trust_slopes[i + q] += factors[q] * slopes[i + q];
+      }
+    });
+    differentiate(fallback.members, [&](Index k, const double* slopes, const double* /*a*/) {
+      accumulate(k, slopes, [&](Index q) { return 1 - trust(sums.doubt[q]); });
+    });
+    if (!fallback.groups.empty()) add_distances(sums.doubt, trust_slopes.data());
+    for (Index k = 0; k < committee.largest_->outputs(); ++k) {
       accumulate(k, trust_slopes.data(),
                  [&](Index q) { return sums.mean[k * ld + q] - sums.plain[k * ld + q]; });
     }
+  }
+};
+
+void Committee::derivative(const Table& P, const Encoder& inputs, double* out, Team& team) const {
+  if (members_.empty()) return;
+  const Index stride = outputs() * inputs.columns();
+  const double work = work_ * static_cast<double>(2 + largest_->outputs());
+  for_each_block(*largest_, P, slots_, work, team, [&](Pass& pass, Index first) {
+    const Slopes slopes{.committee = *this,
+                        .inputs = inputs,
+                        .pass = pass,
+                        .features = P.columns(),
+                        .out = out + first * stride};
+    fallback_.members.empty() ? slopes.add_members() : slopes.add_blend();
   });
 }
 

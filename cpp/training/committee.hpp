@@ -53,6 +53,7 @@ class Committee {
   struct Sums {
     double *mean, *plain, *variance, *doubt;
   };
+  struct Slopes;
 
   Sums sum_members(Pass& pass) const;
   // The group nearest to sample q, and the squared distance to it. There must be one.
