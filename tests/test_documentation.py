@@ -29,7 +29,15 @@ def scratch(tmp_path, monkeypatch):
 
 
 @pytest.mark.usefixtures("scratch")
-@pytest.mark.parametrize("page", [page for page, text in PAGES.items() if SAMPLE.search(text)])
+@pytest.mark.parametrize(
+    "page",
+    [
+        # Whole searches for dynamic models take minutes under a sanitizer.
+        pytest.param(page, marks=[pytest.mark.unsanitized] * ("time-series" in page))
+        for page, text in PAGES.items()
+        if SAMPLE.search(text)
+    ],
+)
 def test_samples(page):
     """The samples of one page share a namespace."""
     namespace = {"__name__": "__main__"}

@@ -148,6 +148,7 @@ def test_ctrl_c_inside_a_long_epoch(sizes, rows, method):
     assert net == mq.Network(sizes, seed=0)
 
 
+@pytest.mark.unsanitized
 def test_ctrl_c_inside_a_free_run():
     rows, n = 20_000, 60
     u, y = np.zeros((rows, 1)), np.ones((rows, 1))

@@ -12,7 +12,7 @@ from scipy.signal import lfilter
 import marquardt as mq
 from marquardt._dynamics.policy import DYNAMICS
 
-pytestmark = pytest.mark.usefixtures("quick")
+pytestmark = [pytest.mark.usefixtures("quick"), pytest.mark.unsanitized]
 both = pytest.mark.parametrize("fit", [mq.fit_dynamics, mq.fit_narx], ids=["dynamics", "narx"])
 
 SLOW = [1, -2 * np.exp(-0.005) * np.cos(0.05), np.exp(-0.01)]

@@ -9,6 +9,8 @@ from scipy.signal import lfilter
 
 import marquardt as mq
 
+pytestmark = pytest.mark.unsanitized
+
 (X, Y, BATCH), (NEW, NEW_Y, _) = batches(), batches(200, seed=1)
 NAMES = np.array([f"lot {k:02}" for k in BATCH], dtype=object)
 SMALL = {"hidden": 2, "members": 1, "epochs": 20}

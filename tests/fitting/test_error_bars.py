@@ -6,6 +6,8 @@ from raw_data import curve, inside, readings
 
 import marquardt as mq
 
+pytestmark = pytest.mark.unsanitized
+
 X, NEW = readings(600)[0], readings(2000, seed=1)[0]
 
 

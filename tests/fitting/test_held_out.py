@@ -10,6 +10,8 @@ from marquardt._fitting import search
 from marquardt._fitting.choosing import compare
 from marquardt._fitting.regression import Regression
 
+pytestmark = pytest.mark.unsanitized
+
 
 def noisy(rows, seed):
     X = readings(rows, seed)[0]

@@ -10,6 +10,8 @@ from raw_data import curve, curve_error, quietly, readings, valves
 
 import marquardt as mq
 
+pytestmark = pytest.mark.unsanitized
+
 SMALL_SAMPLE = policy(sample_rows=150, least_sample_rows=150)
 SCATTERED = np.geomspace(20, 900, 12) * np.resize([1, -1], 12)
 
