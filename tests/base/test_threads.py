@@ -4,11 +4,12 @@ import signal
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 import numpy as np
 import pytest
 from cases import make_case, smooth_data
-from plants import held, noisy, softened
+from plants import QUICK, held, noisy, softened
 
 import marquardt as mq
 
@@ -71,7 +72,10 @@ def test_a_committee_and_its_predictions(monkeypatch):
 
 
 @pytest.mark.parametrize("members", [1, 3], ids=["segments", "members"])
-def test_free_runs(members):
+def test_free_runs(members, monkeypatch):
+    race = replace(QUICK.race, heats=((64, 3, 0.5), (256, 3, 1)), final_epochs=(3, 3))
+    brief = replace(QUICK, start=replace(QUICK.start, epochs=3), race=race)
+    monkeypatch.setattr("marquardt._dynamics.fit.DYNAMICS", brief)
     u = held(5000, 5)
     y = noisy(softened(u), 0.05)
 
