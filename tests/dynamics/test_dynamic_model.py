@@ -108,6 +108,15 @@ def test_an_integrator_is_linearised_at_any_level():
     assert (A.item(), (C @ B).item()) == pytest.approx((1, 1), abs=1e-4)
 
 
+@pytest.mark.parametrize("delay", [4, 8, 15])
+@pytest.mark.parametrize("seed", range(4))
+def test_dead_time_is_found_for_the_states_that_were_given(delay, seed):
+    u = held(400, 3, seed)
+    y = np.cumsum(np.r_[np.zeros(delay), u[:-delay]])
+    model = mq.fit_dynamics(u, y, states=1, hidden=(), members=1)
+    assert_allclose(model.simulate(u, y[:30])[30:], y[30:], atol=1e-4)
+
+
 def test_measurements_within_the_dead_time_count_if_gaps_follow_them():
     def filled(u):
         return np.cumsum(np.r_[np.zeros(8), u[:-8]])

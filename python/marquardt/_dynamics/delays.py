@@ -9,10 +9,11 @@ from marquardt._dynamics.linear import lagged, linear_models
 from marquardt._dynamics.shooting import Trainer
 
 
-def plausible_taps(trainer: Trainer) -> list[Taps]:
+def plausible_taps(trainer: Trainer, states: int | None) -> list[Taps]:
     """With the dead times that suit a linear model, and with none unless those are beyond doubt.
 
     A dead time that is too short only costs states, but one that is too long cannot be undone.
+    If the states are given, the trial models have no more, lest those stand in for dead time.
     """
     rule, inputs = trainer.policy.start, trainer.signals.u.shape[1]
     best = prompt = tuple((column, 0) for column in range(inputs))
@@ -21,12 +22,13 @@ def plausible_taps(trainer: Trainer) -> list[Taps]:
         return [prompt]
     # All are scored on the same rows.
     signals = trainer.signals.within(trainer.signals.trimmed(max(guesses)))
+    orders = sorted({1, min(rule.delay_order, states or rule.delay_order)})
     scores: dict[Taps, float] = {}
 
     def score(taps: Taps) -> float:
         if taps not in scores:
             own = Trainer(signals.apart(), trainer.policy, trainer.turn)
-            models = linear_models(own, taps, (1, rule.delay_order)).values()
+            models = linear_models(own, taps, orders).values()
             scores[taps] = min(map(own.score, models))
         return scores[taps]
 

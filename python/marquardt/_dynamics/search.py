@@ -51,7 +51,9 @@ def linear_stage(course: Course) -> Linear:
     sample, rule = course.sampled(), course.policy.start
     most = max(sample.signals.rows // rule.rows_per_state, 1)
     orders = [n for n in rule.orders if n <= most] if course.states is None else [course.states]
-    variants = sample.each(lambda trainer, _: plausible_taps(trainer), [None], 0.1)[0]
+    variants = sample.each(lambda trainer, _: plausible_taps(trainer, course.states), [None], 0.1)[
+        0
+    ]
 
     def estimate(trainer: Trainer, case: tuple[Taps, Sequence[int]]) -> list[tuple[float, Draft]]:
         drafts = linear_models(trainer, *case).values()

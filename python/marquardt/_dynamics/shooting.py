@@ -152,10 +152,14 @@ class Shooting:
 
     def complexity(self, threads: int) -> tuple[float, float]:
         """log det(I + JᵀJ/λ) of the weights, and their effective number."""
-        found = self._problem(self._draft.noise).evidence(
-            self._x, self._policy.prior.penalty, threads
-        )
-        return found if found and math.isfinite(found[0]) else (math.inf, self._draft.size)
+        noise, penalty = self._draft.noise, self._policy.prior.penalty
+        # For an exact fit, the rounding of JᵀJ/noise can exceed λ. The matrix is then factored at
+        # a greater noise, whose ratio enters the determinant once for each effective weight.
+        for ratio in sorted({1, max(math.sqrt(np.finfo(float).eps) / noise.min(), 1)}):
+            found = self._problem(ratio * noise).evidence(self._x, penalty, threads)
+            if found and math.isfinite(found[0]):
+                return found[0] + found[1] * math.log(ratio), found[1]
+        return math.inf, self._draft.size
 
     def _descend(
         self, noise: Array, mu: float, first: int, last: int, turn: Turn
